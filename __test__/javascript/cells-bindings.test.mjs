@@ -176,6 +176,11 @@ describe("the platform's names", () => {
       "toString + constructor + __proto__",
       "6",
     ],
+    [
+      "are replaced by a bare assignment until they are declared",
+      "'😀'; btoa = 1; ({ atob } = { atob: 2 }); const URL = 3; [globalThis.btoa, globalThis.atob, typeof globalThis.URL]",
+      "[ 1, 2, 'function' ]",
+    ],
     ["can still be replaced on purpose", "const get = () => fetch", "globalThis.fetch = 5; get()", "5"],
   ]);
 

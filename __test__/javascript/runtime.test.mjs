@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { expect, test } from "vitest";
 import { evaluate, folder, open, readText } from "../helpers.mjs";
 import { inBothIsolations, onBun, pause } from "./isolations.mjs";
@@ -198,6 +199,26 @@ test("a script that asks takes itself for the main thread, and can start workers
     await new Promise((resolve) => worker.on("exit", resolve));
     isMainThread`;
   expect(await open("js").run(code)).toMatchObject({ stdout: "inner\n", value: "true" });
+});
+
+test("a kernel goes back to sleep after a burst of cells, also one that ends in a stop", async () => {
+  const kernel = open("js", { tools: { one: () => 1 } });
+  const burst = "for (let n = 0; n < 300; n++) await tool.one()";
+  const idle = `const before = process.cpuUsage(); await new Promise((wake) => setTimeout(wake, 1000));
+    const { user, system } = process.cpuUsage(before); (user + system) / 1000`;
+  await evaluate(kernel, burst);
+  expect(Number(await evaluate(kernel, idle))).toBeLessThan(300);
+  const stuck = `${burst}; await new Promise(() => setTimeout(() => { for (;;); }, 1))`;
+  expect(await kernel.run(stuck, { timeoutMs: 1000 })).toMatchObject({ status: "timeout", state: "kept" });
+  expect(Number(await evaluate(kernel, idle))).toBeLessThan(300);
+});
+
+test("a string is shown as util.inspect shows it", async () => {
+  const kernel = open("js");
+  const units = Array.from({ length: 161 }, (_, code) => `a${String.fromCharCode(code)}`);
+  for (const text of ["", "a b ".repeat(200), "line\n".repeat(30), ...units]) {
+    expect(await evaluate(kernel, JSON.stringify(text))).toBe(inspect(text));
+  }
 });
 
 test("the heap may grow to memoryLimitMb, past V8's own default", async ({ skip }) => {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { evaluate, folder, has, open, PNG, readText } from "../helpers.mjs";
 
@@ -112,6 +113,15 @@ describe.skipIf(!has("rb"))("Ruby cells", () => {
     );
     expect([result.displays[0].mimeType, result.stdout]).toEqual(["image/png", "5"]);
     expect(await evaluate(kernel, "def read(x) = x; tool = 2; read(40) + tool")).toBe("42");
+  });
+
+  test("a kernel goes back to sleep after a burst of cells", async () => {
+    const kernel = open("rb");
+    const used = () => evaluate(kernel, "Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)").then(Number);
+    let before;
+    for (let turn = 0; turn < 300; turn++) before = await used();
+    await sleep(1000);
+    expect((await used()) - before).toBeLessThan(0.1);
   });
 
   test("close flushes files and runs exit handlers", async () => {

@@ -10,7 +10,7 @@ fn line_feeds(text: &str) -> usize {
 
 libfuzzer_sys::fuzz_target!(|source: &str| {
     for loop_checks in [false, true] {
-        let _ = cell(source, &CellOptions { name: "cell-1", loop_checks });
+        let _ = cell(source, &CellOptions { name: "cell-1", loop_checks, is_platform: &|name| name.len() == 1 });
     }
     if let Ok(code) = module(source, "module.ts") {
         assert_eq!(line_feeds(&code), line_feeds(source));

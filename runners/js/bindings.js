@@ -97,12 +97,14 @@ function createBindings(locals) {
     shadow,
     touch,
     has,
-    declared: has,
     exists,
     peek,
     set,
     /** @param {string} name */
     isPlatform: (name) => platform[name] === true,
+    /** Whether the name was a variable when the last job ended. @param {string} name */
+    isReported: (name) => reported[name] === true,
+    platformNames: () => keys(platform),
 
     names: () => [...keys(root).filter((name) => !platform[name]), ...keys(shadows).filter(has)],
 
@@ -139,7 +141,7 @@ function createBindings(locals) {
       /** @type {{ names: string[], gone: string[] }} */
       const changes = { names: [], gone: [] };
       for (const name in touched) {
-        const isThere = has(name);
+        const isThere = reported[name] && !platform[name] ? name in root : has(name);
         if (isThere === Boolean(reported[name])) continue;
         reported[name] = isThere;
         const list = isThere ? changes.names : changes.gone;

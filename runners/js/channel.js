@@ -1,18 +1,12 @@
 // The worker's end of the frames and queries descriptors.
 
 const { readSync } = require("node:fs");
-const { availableParallelism } = require("node:os");
-const { critical, now } = require("./critical.js");
+const { critical } = require("./critical.js");
 const { splitLines, watch, writeAll } = require("./descriptors.js");
 const { descriptors, early, shared } = require("./launch.js");
 const { ADOPTED } = require("./slots.js");
 
 const MAX_FRAME_BYTES = 64 * 1024 * 1024;
-/** Waking a sleeping thread costs more than a cell does, so the event loop keeps turning this long after a frame. */
-const SPIN_MS = 1.5;
-const MAX_BACK_OFF = 63;
-/** With one processor the host cannot answer until this thread sleeps. */
-const MAY_SPIN = availableParallelism() > 1;
 
 /** @param {string} frame JSON text. */
 function checkSize(frame) {
@@ -25,33 +19,6 @@ const write = (frame) => writeAll(descriptors.frames, `${frame}\n`);
 
 /** @param {string} frame JSON text. */
 const send = (frame) => critical(write, checkSize(frame));
-
-/** When the present spin ends, or 0 if it has seen its frame. */
-let spinUntil = 0;
-let spinning = false;
-// On a busy machine spinning only holds the host up, so each spin in vain doubles the chances that are passed over.
-let backOff = 0;
-let toPassOver = 0;
-
-function spin() {
-  spinning = now() < spinUntil;
-  if (spinning) setImmediate(spin);
-  else if (spinUntil !== 0) toPassOver = backOff = Math.min(2 * backOff + 1, MAX_BACK_OFF);
-}
-
-function noteFrame() {
-  if (now() < spinUntil) spinUntil = backOff = 0;
-}
-
-/** Says that the host is likely to send a frame within microseconds. */
-function expectFrame() {
-  if (!MAY_SPIN) return;
-  if (toPassOver > 0) return void toPassOver--;
-  spinUntil = now() + SPIN_MS;
-  if (spinning) return;
-  setImmediate(spin);
-  spinning = true;
-}
 
 // Lines wait in a list, so that terminating the cell in one frame loses none of those behind it.
 /** @typedef {{ line: string, next: Link | undefined }} Link */
@@ -69,6 +36,7 @@ function handleWaitingFrames() {
     handled = handled.next;
     const frame = JSON.parse(handled.line);
     handled.line = "";
+    if (frame.burst) require("./awake.js").stayAwake();
     onFrame(frame);
   }
 }
@@ -78,7 +46,6 @@ function listen(handler, onEnd) {
   onFrame = handler;
   /** @type {(chunk: Buffer, size: number) => void} */
   const onChunk = (chunk, size) => {
-    noteFrame();
     critical(() => enqueue(chunk, size), undefined);
     handleWaitingFrames();
   };
@@ -114,4 +81,4 @@ function query(type, fields) {
   return critical(exchange, `${checkSize(JSON.stringify({ __proto__: null, type, id: ++lastQuery, ...fields }))}\n`);
 }
 
-module.exports = { checkSize, expectFrame, handleWaitingFrames, listen, query, send };
+module.exports = { checkSize, handleWaitingFrames, listen, query, send };

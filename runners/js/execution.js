@@ -3,7 +3,6 @@
 
 const { Script } = require("node:vm");
 const { define } = require("./bindings.js");
-const { applyEdits } = require("./edits.js");
 const { within } = require("./ownership.js");
 const { register, relocateSyntaxError } = require("./stacks.js");
 
@@ -12,7 +11,9 @@ const { register, relocateSyntaxError } = require("./stacks.js");
  * @typedef {object} Compiled
  * @property {string} name
  * @property {string} source
- * @property {import("./edits.js").Edit[]} edits
+ * @property {string} code
+ * @property {string} shifts
+ * @property {[at: number, length: number, name: string][]} shadowWrites
  * @property {Import[]} imports
  * @property {boolean} awaits
  * @property {boolean} strict
@@ -40,6 +41,8 @@ const root = /** @type {Record<string, any>} */ (globalThis);
 const { create, getOwnPropertyDescriptor, is } = Object;
 const { apply } = Reflect;
 const { runInThisContext } = Script.prototype;
+const slice = Function.prototype.call.bind(String.prototype.slice);
+const repeat = Function.prototype.call.bind(String.prototype.repeat);
 const RUN_OPTIONS = { displayErrors: false };
 
 /** The names that a function of any cell uses. @type {Record<string, true>} */
@@ -125,8 +128,8 @@ class Execution {
 
     const strict = compiled.strict ? '"use strict";' : "";
     const header = `(${compiled.awaits ? "async " : ""}function $$top(${parameters}){${strict}${opening}`;
-    const { code, shifts } = applyEdits(compiled.source, header, compiled.edits, shadows);
-    const filename = register(compiled.name, compiled.source, shifts);
+    const code = header + withShadowWrites(compiled, shadows);
+    const filename = register(compiled, header.length);
     let script;
     try {
       script = new Script(`${code}\n})`, { filename });
@@ -158,7 +161,7 @@ class Execution {
       if (declares) bindings.shadow(name);
       return;
     }
-    const helper = getOwnPropertyDescriptor(root, name);
+    const helper = !bindings.isReported(name) && getOwnPropertyDescriptor(root, name);
     if (!helper || helper.enumerable || !helper.configurable) return;
     // A helper's name becomes a variable once the cell has assigned to it.
     this.#atEnd[this.#atEnd.length] = () => {
@@ -248,6 +251,18 @@ class Execution {
   magic(line, capture) {
     return this.#services.magic(line, capture);
   }
+}
+
+/** A write to a platform name that no cell has shadowed goes to the global. @type {(compiled: Compiled, shadows: object) => string} */
+function withShadowWrites({ code, shadowWrites }, shadows) {
+  let result = "";
+  let copied = 0;
+  each(shadowWrites, ({ 0: at, 1: length, 2: name }) => {
+    if (name in shadows) return;
+    result += slice(code, copied, at) + repeat(" ", length);
+    copied = at + length;
+  });
+  return copied === 0 ? code : result + slice(code, copied);
 }
 
 /**

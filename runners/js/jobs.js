@@ -1,6 +1,6 @@
 // Runs the host's jobs one at a time, and sends `done` exactly once for each, however it ends.
 
-const { checkSize, expectFrame, send } = require("./channel.js");
+const { checkSize, send } = require("./channel.js");
 const { critical } = require("./critical.js");
 const { formatValue } = require("./format.js");
 const { shared } = require("./launch.js");
@@ -95,7 +95,6 @@ function createJobs(evaluator, { onStop, remember }) {
     current = forced = undefined;
     markFinished(id);
     send(`{"type":"done","id":${id}${fields}${names}}`);
-    expectFrame();
   }
 
   /** @param {Job} job */
@@ -124,7 +123,6 @@ function createJobs(evaluator, { onStop, remember }) {
     current = job;
     markRunning(job.id);
     startOnStdout();
-    send(`{"type":"started","id":${job.id}}`);
     if (isInterrupted(job.id)) {
       if (forced)
         print("stderr", "This cell never began: code left running by an earlier cell was blocking the kernel.\n");

@@ -3,21 +3,23 @@
 module.exports = {
   /** Bun: not zero when the checks in cell code must throw. They read index 0. */
   STOP: 0,
+  /** Bun: the checks in loops write to index 1. */
+  SCRATCH: 1,
   /** Goes up whenever the worker shows that it is not stuck. BUSY while the supervisor is setting STOP. */
-  TURN: 1,
+  TURN: 2,
   /** The ids of the job that the host last interrupted, the one running, and the one last done. */
-  REQUESTED: 2,
-  RUNNING: 3,
-  FINISHED: 4,
+  REQUESTED: 3,
+  RUNNING: 4,
+  FINISHED: 5,
   /** Node: one of the TERMINATION steps. */
-  TERMINATION: 5,
+  TERMINATION: 6,
   /** Not zero while a timer runs that the current job did not set. */
-  BACKGROUND: 6,
+  BACKGROUND: 7,
   /** Not zero once the worker's event loop owns the frames descriptor, and so will close it. */
-  ADOPTED: 7,
+  ADOPTED: 8,
   /** Not zero once the supervisor has answered what the worker asked of it. */
-  ANSWERED: 8,
-  COUNT: 9,
+  ANSWERED: 9,
+  COUNT: 10,
 
   NO_JOB: -1,
   BUSY: -1,

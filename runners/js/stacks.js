@@ -1,8 +1,15 @@
 // Makes stacks speak of cells as they were written: their own lines and columns, and none of the runner's frames.
 
-const { lineStarts, sourceColumn } = require("./edits.js");
+const { lineStarts, sourceColumn } = require("./positions.js");
 
-/** @typedef {{ name: string, source: string, shifts: number[], starts?: number[] }} Script */
+/**
+ * @typedef {object} Script
+ * @property {string} name
+ * @property {string} source
+ * @property {number} header The length of what the runner put in front.
+ * @property {string | number[]} shifts JSON text until they are needed.
+ * @property {number[]} [starts]
+ */
 
 /** Every cell so far, since its functions may throw at any later time. @type {Script[]} */
 const scripts = [];
@@ -21,14 +28,14 @@ const STACK_FRAMES = 24;
 /** Of a longer cell only the positions outlive it, so later reports do not quote it. */
 const MAX_KEPT_SOURCE = 64 * 1024;
 
-/** Gives the file name to compile the cell under. @param {string} name @param {string} source @param {number[]} shifts */
-function register(name, source, shifts) {
+/** Gives the file name to compile the cell under. @type {(cell: import("./execution.js").Compiled, header: number) => string} */
+function register({ name, source, shifts }, header) {
   const previous = scripts[scripts.length - 1];
   if (previous?.source.length > MAX_KEPT_SOURCE) {
     startsOf(previous);
     previous.source = "";
   }
-  scripts[scripts.length] = latestByName[name] = { name, source, shifts };
+  scripts[scripts.length] = latestByName[name] = { name, source, header, shifts };
   return `${name}~$${scripts.length - 1}`;
 }
 
@@ -45,7 +52,9 @@ function relocate(text) {
     if (!script) return whole;
     const starts = startsOf(script);
     const within = Math.min(line, starts.length);
-    return column ? `:${within}:${sourceColumn(script.shifts, starts[within - 1], Number(column))}` : `:${within}`;
+    if (!column) return `:${within}`;
+    if (typeof script.shifts === "string") script.shifts = [0, script.header].concat(JSON.parse(script.shifts));
+    return `:${within}:${sourceColumn(script.shifts, starts[within - 1], Number(column))}`;
   });
 }
 

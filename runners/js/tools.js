@@ -1,6 +1,6 @@
 // `tool` and `tool_schema`: requests that the host answers with `reply` frames.
 
-const { expectFrame, send } = require("./channel.js");
+const { send } = require("./channel.js");
 const { tools: names } = require("./launch.js");
 
 const { captureStackTrace } = Error;
@@ -33,7 +33,6 @@ function request(type, fields, caller) {
     const call = ++lastCall;
     send(`{"type":"${type}","call":${call}${fields()}}`);
     pending[call] = { resolve, reject, site, sent: [], abandoned: false };
-    expectFrame();
   });
 }
 
@@ -42,10 +41,7 @@ function onReply({ call, payload, error, more }) {
   const waiting = pending[call];
   if (!waiting) return;
   const value = payload && codec().decode(payload, waiting.sent);
-  if (more) {
-    waiting.sent.push(...value);
-    return expectFrame();
-  }
+  if (more) return void waiting.sent.push(...value);
   delete pending[call];
   if (typeof error !== "string") return waiting.resolve(value);
   const failure = new ToolError(error);

@@ -163,13 +163,22 @@ function fromTable([keys, ...columns]) {
   return columns[0].map(/** @type {any} */ (builder.build), columns);
 }
 
+/** @param {string} text */
+function fromDoubles(text) {
+  const doubles = new Float64Array(new Uint8Array(Buffer.from(text, "base64")).buffer);
+  // `Array.from` would make two objects for each number.
+  const list = new Array(doubles.length);
+  for (let index = 0; index < list.length; index++) list[index] = doubles[index];
+  return list;
+}
+
 /** @type {Record<Kind, (standIn: any, sent: unknown[]) => unknown>} */
 const REVIVERS = {
   bytes: (text) => new Uint8Array(Buffer.from(text, "base64")),
   bigint: (text) => BigInt(text),
   float: (text) => Number(text),
   date: (text) => new Date(text),
-  doubles: (text) => Array.from(new Float64Array(new Uint8Array(Buffer.from(text, "base64")).buffer)),
+  doubles: fromDoubles,
   strings: (text) => text.split(STRING_SEPARATOR),
   table: fromTable,
   sent: ([start, end], sent) => sent.slice(start, end),

@@ -42,7 +42,7 @@ const jobs = createJobs(evaluator, {
     abandonCalls();
     importer.abandonImports();
   },
-  remember: (name, value) => evaluator.bindings.declared(name) || remember(name, value),
+  remember: (name, value) => evaluator.bindings.has(name) || remember(name, value),
 });
 
 installConsole();
@@ -64,7 +64,7 @@ send(
     version: bun ? `Bun ${bun}` : process.versions.node,
     executable: process.execPath,
     pid: process.pid,
-    loopChecks: Boolean(bun),
+    engine: { loopChecks: Boolean(bun), globals: evaluator.bindings.platformNames() },
     thread:
       inHost && process.platform === "linux" ? Number(readlinkSync("/proc/thread-self").split("/")[2]) : undefined,
   }),

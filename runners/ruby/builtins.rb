@@ -19,6 +19,7 @@ module Cellhost
     CLASS = Kernel.instance_method(:class)
     MODULE_NAME = Module.instance_method(:to_s)
     WRITE = IO.instance_method(:write)
+    CLOCK = Process.method(:clock_gettime)
     GETS = IO.instance_method(:gets)
 
     def class_name(value) = MODULE_NAME.bind_call(CLASS.bind_call(value))

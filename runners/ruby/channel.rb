@@ -8,6 +8,8 @@ module Cellhost
     MAX_FRAME_BYTES = 64 << 20
     # Everything in a large frame stays alive, so collecting while it is parsed frees nothing.
     PAUSE_GC_BYTES = 1 << 16
+    # How long to stay awake for the next frame of a burst.
+    AWAKE_SECONDS = 0.001
     GENERATOR = JSON::State.new(max_nesting: 0)
     # Half of a surrogate pair is no character, and JSON refuses it. The first two choices are there to be skipped.
     SURROGATES = /\\\\|\\ud[89ab]\h\h\\ud[c-f]\h\h|\\ud[89a-f]\h\h/
@@ -60,7 +62,10 @@ module Cellhost
         # An interrupt can fall just before a request's own clean-up.
         @waiting.delete(@main_call)
         @waiting[:job] = @jobs
-        wait(@jobs) { read_frame }
+        wait(@jobs) do
+          stay_awake
+          read_frame
+        end
       ensure
         leave(:job)
       end
@@ -71,7 +76,7 @@ module Cellhost
         @main_call = call if Thread.current.equal?(Thread.main)
         inbox = @waiting[call] = Queue.new
         post({ type:, call:, **fields })
-        while (reply = wait(inbox) { IO.select([@io]) && Interrupts.shield { read_frame } })["more"]
+        while (reply = wait(inbox) { (stay_awake || IO.select([@io])) && Interrupts.shield { read_frame } })["more"]
           yield reply
         end
         reply
@@ -98,8 +103,19 @@ module Cellhost
         @waiting.values.first&.push(nil) unless @reading.locked?
       end
 
+      # True if a frame came meanwhile.
+      def stay_awake
+        return false unless @burst
+
+        @burst = false
+        deadline = Builtins::CLOCK.call(Process::CLOCK_MONOTONIC) + AWAKE_SECONDS
+        ready = IO.select([@io], nil, nil, 0) until ready || Builtins::CLOCK.call(Process::CLOCK_MONOTONIC) > deadline
+        ready
+      end
+
       def read_frame
         frame = parse(read_line || Shutdown.finish)
+        @burst = frame["burst"]
         return @jobs.push(frame) unless frame["type"] == "reply"
 
         (frame["more"] ? @waiting[frame["call"]] : @waiting.delete(frame["call"]))&.push(frame)

@@ -60,7 +60,7 @@ class Cell {
       return { done: false, text, displays };
     }
     const { text = "", displays = [] } = this.#job.unread ?? {};
-    this.#job.unread = null;
+    this.#job.unread = undefined;
     return { done: true, text, displays, result: await this.result };
   }
 

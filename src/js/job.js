@@ -7,8 +7,8 @@ class Job {
   running = false;
   /** @type {api.ToolCallRecord[]} */
   toolCalls = [];
-  /** What no poll had taken when the cell ended. @type {Unread | null} */
-  unread = null;
+  /** What no poll had taken when the cell ended. @type {Unread | undefined} */
+  unread;
   /** @type {api.EventListener[]} */
   listeners;
   /** @type {(answer: any) => void} */

@@ -57,7 +57,7 @@ export type NativeEvent =
   | ToolRequest
   | { type: "abandoned"; calls: number[] }
   | { type: "running"; job: number }
-  | { type: "settled"; job: number; answer: Answer; unread: Unread | null }
+  | { type: "settled"; job: number; answer: Answer; unread?: Unread }
   | { type: "wrap"; launch: number; command: Command }
   | { type: "unwrap"; launch: number }
   | { type: "thread"; descriptors: number[]; files: Record<string, string>; env: Record<string, string> }

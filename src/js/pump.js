@@ -9,19 +9,23 @@ const open = new Set();
 const busy = new Set();
 /** @type {Set<Pumped>} */
 let due = new Set();
+let isScheduled = false;
 /** @type {NodeJS.Timeout | undefined} */
 let keepAlive;
 
 function pumpAll() {
   const sessions = due;
   due = new Set();
+  // Asked for ahead, while the runners work, and not between an answer and its caller.
+  isScheduled = sessions.size > 0;
+  if (isScheduled) setImmediate(pumpAll);
   for (const session of sessions) {
     session.pump();
     if (session.isBusy()) busy.add(session);
     else busy.delete(session);
   }
-  // While more is due, the pending immediate keeps the host alive.
-  if (due.size > 0) return;
+  // The pending immediate keeps the host alive.
+  if (isScheduled) return;
   if (busy.size > 0) keepAlive?.ref();
   else keepAlive?.unref();
 }
@@ -35,7 +39,8 @@ function abandonAll() {
  * @param {Pumped} session
  */
 function schedule(session) {
-  if (due.size === 0) setImmediate(pumpAll);
+  if (!isScheduled) setImmediate(pumpAll);
+  isScheduled = true;
   due.add(session);
 }
 

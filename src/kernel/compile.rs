@@ -1,12 +1,14 @@
 //! Passes JavaScript through the transform on its way to the runner.
 
-use cellhost_transform::{CellOptions, Diagnostic};
+use std::sync::Arc;
+
+use cellhost_transform::{CellOptions, Compiled, Diagnostic};
 use serde_json::json;
 
 use super::dispatch::{MAX_CELL_BYTES, Progress};
 use super::driver::Driver;
 use crate::lifecycle::JobId;
-use crate::protocol::{CellError, Done, Outbound, Query, Text, line};
+use crate::protocol::{CellError, Done, Engine, Outbound, Query, Text, line};
 use crate::transport::{Channel, Incoming};
 
 /// Larger cells are prepared on the pool, so that they hold up neither the host nor other kernels.
@@ -14,14 +16,14 @@ const INLINE_BYTES: usize = 32 << 10;
 
 impl Driver {
     pub fn send_code(&mut self, id: JobId, name: String, code: String) {
-        let (transforms, loop_checks) = (self.config.language.describe().transforms, self.wants_loop_checks());
+        let (transforms, engine) = (self.config.language.describe().transforms, self.engine());
         let is_small = code.len() < INLINE_BYTES;
         let prepare = move || {
             let (name, code) = (name.as_str(), code.strip_prefix('\u{feff}').unwrap_or(&code));
             if !transforms {
                 return Ok(line(&Outbound::Run { id, name, code }));
             }
-            let compiled = cellhost_transform::cell(code, &CellOptions { name, loop_checks })?;
+            let compiled = compile(code, name, engine.as_deref())?;
             Ok(line(&Outbound::RunCompiled { id, name, compiled: &compiled }))
         };
         let finish = move |driver: &mut Driver, frame: Result<Vec<u8>, Diagnostic>| match frame {
@@ -36,7 +38,6 @@ impl Driver {
     }
 
     pub fn answer_query(&mut self, mut query: Vec<u8>) {
-        let loop_checks = self.wants_loop_checks();
         let answer = |driver: &mut Driver, answer| {
             if let Some(link) = &mut driver.link {
                 link.send(Channel::Queries, answer);
@@ -56,14 +57,13 @@ impl Driver {
                 self.offload(strip, answer);
             }
             Ok(Query::Compile { id, name, source }) => {
-                let compile = move || {
-                    let options = CellOptions { name: &name, loop_checks };
-                    match within_limit(&source).and_then(|()| cellhost_transform::cell(&source, &options)) {
-                        Ok(compiled) => line(&json!({ "id": id, "compiled": compiled })),
-                        Err(error) => line(&json!({ "id": id, "error": error })),
-                    }
+                let engine = self.engine();
+                let work = move || match within_limit(&source).and_then(|()| compile(&source, &name, engine.as_deref()))
+                {
+                    Ok(compiled) => line(&json!({ "id": id, "compiled": compiled })),
+                    Err(error) => line(&json!({ "id": id, "error": error })),
                 };
-                self.offload(compile, answer);
+                self.offload(work, answer);
             }
             Err(error) => {
                 self.take_in(Incoming::Broken(format!("an invalid query was written to its channel ({error})")))
@@ -71,9 +71,15 @@ impl Driver {
         }
     }
 
-    fn wants_loop_checks(&self) -> bool {
-        self.link.as_ref().and_then(|link| link.ready.as_ref()).is_some_and(|ready| ready.loop_checks)
+    fn engine(&self) -> Option<Arc<Engine>> {
+        self.link.as_ref()?.ready.as_ref()?.engine.clone()
     }
+}
+
+fn compile(source: &str, name: &str, engine: Option<&Engine>) -> Result<Compiled, Diagnostic> {
+    let loop_checks = engine.is_some_and(|engine| engine.loop_checks);
+    let is_platform = &|name: &str| engine.is_some_and(|engine| engine.globals.contains(name));
+    cellhost_transform::cell(source, &CellOptions { name, loop_checks, is_platform })
 }
 
 fn within_limit(source: &str) -> Result<(), Diagnostic> {

@@ -9,7 +9,7 @@ use super::sentences::State;
 use crate::language::Interrupt;
 use crate::lifecycle::{Event, Job, JobId, Kind, Step, Stop};
 use crate::output::{Capture, Captured, units};
-use crate::protocol::{CellError, Done, MAX_FRAME_BYTES, Outbound, line};
+use crate::protocol::{CellError, Done, MAX_FRAME_BYTES, Outbound, line, with_field};
 
 pub const MAX_CELL_BYTES: usize = 8 << 20;
 const MAX_VARIABLES: usize = 10_000;
@@ -174,11 +174,21 @@ impl Driver {
     }
 
     pub fn transmit(&mut self, frame: Vec<u8>) {
+        let frame = self.paced(frame);
         if let (Some(link), Some(current)) = (&mut self.link, &mut self.current) {
             current.progress = Progress::Sent { interrupt_due: false };
             link.send_job(frame);
-            self.waking.last_sent = Instant::now();
             self.watchdog.expect_work(self.waking.last_sent);
+        }
+    }
+
+    /// Notes that a job or a reply goes out now, and marks it if it is one of a burst.
+    pub fn paced(&mut self, frame: Vec<u8>) -> Vec<u8> {
+        self.waking.last_sent = Instant::now();
+        if self.pace.is_burst(self.waking.last_sent) && !self.config.wrapped {
+            with_field(frame, "burst", "true")
+        } else {
+            frame
         }
     }
 

@@ -13,6 +13,7 @@ use super::dispatch::{Current, Request};
 use super::incoming::PendingCall;
 use super::launch::Launcher;
 use super::mailbox::{Failure, HostEvent, Mailbox};
+use super::pace::Pace;
 use super::sentences::{Ending, Loss};
 use super::waking::Waking;
 use super::watchdog::Watchdog;
@@ -27,6 +28,7 @@ pub struct Driver {
     pub lifecycle: Lifecycle,
     pub mailbox: Mailbox,
     pub waking: Waking,
+    pub pace: Pace,
     pub watchdog: Watchdog,
     pub launcher: Launcher,
     pub copies: Copies,
@@ -70,6 +72,7 @@ impl Driver {
             config,
             mailbox: Mailbox::new(notify),
             waking: Waking::new(),
+            pace: Pace::default(),
             watchdog: Watchdog::new(),
             launcher: Launcher::default(),
             copies: Copies::default(),

@@ -1,7 +1,5 @@
 //! Handles what a runner sends: output, frames and tool calls.
 
-use std::time::Instant;
-
 use serde_json::value::RawValue;
 
 use super::dispatch::{Progress, check_size};
@@ -160,10 +158,11 @@ impl Driver {
 
     /// Past the limit parts are only counted, for `reply` to refuse.
     pub fn reply_in_part(&mut self, call: u32, payload: &str) {
-        let (Some(pending), Some(link)) = (self.calls.get_mut(&call), &mut self.link) else { return };
+        let Some(pending) = self.calls.get_mut(&call) else { return };
         pending.parts += payload.len();
         if pending.parts < MAX_FRAME_BYTES {
-            link.send(Channel::Frames, Outbound::ReplyPart { call: pending.call, more: true }.with_payload(payload));
+            let frame = Outbound::ReplyPart { call: pending.call, more: true }.with_payload(payload);
+            self.send_frame(frame);
         }
     }
 
@@ -198,12 +197,16 @@ impl Driver {
     }
 
     fn send_reply(&mut self, call: u64, answer: Result<&str, &str>) {
-        let Some(link) = &mut self.link else { return };
-        let frame = match answer {
+        self.send_frame(match answer {
             Ok(payload) => Outbound::Reply { call, error: None }.with_payload(payload),
             Err(message) => line(&Outbound::Reply { call, error: Some(&shorten(message, 1 << 20)) }),
-        };
-        link.send(Channel::Frames, frame);
-        self.waking.last_sent = Instant::now();
+        });
+    }
+
+    fn send_frame(&mut self, frame: Vec<u8>) {
+        let frame = self.paced(frame);
+        if let Some(link) = &mut self.link {
+            link.send(Channel::Frames, frame);
+        }
     }
 }

@@ -71,6 +71,7 @@ pub enum HostEvent {
     Settled {
         job: JobId,
         answer: Answer,
+        #[serde(skip_serializing_if = "Option::is_none")]
         unread: Option<Captured>,
     },
     /// Asks for `wrapCommand` to be applied.

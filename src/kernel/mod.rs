@@ -9,6 +9,7 @@ mod driver;
 mod incoming;
 mod launch;
 mod mailbox;
+mod pace;
 mod probe;
 mod sentences;
 mod settle;

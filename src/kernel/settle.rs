@@ -153,7 +153,7 @@ impl Driver {
         let unread = options.polled.then(|| frame(capture.take_unread(), lead_unread.then(|| lead.clone())));
         let output = frame(capture.finish(), Some(lead));
         let state = loss.map_or(state, |loss| loss.state.max(state));
-        let duration_ms = began.elapsed().as_secs_f64() * 1000.0;
+        let duration_ms = began.elapsed().as_micros() as f64 / 1000.0;
         let result = CellResult { id: name, status, state, value, output, error, duration_ms };
         self.mailbox.post(HostEvent::Settled { job: id, answer: Answer::Result(result.into()), unread });
     }

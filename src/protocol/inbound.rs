@@ -1,7 +1,9 @@
 //! What a runner may say. A cell can write to the channel too, so none of it is trusted.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
@@ -44,11 +46,18 @@ pub struct Ready {
     pub version: Text,
     pub executable: Text,
     pub pid: i32,
-    #[serde(default)]
-    pub loop_checks: bool,
+    pub engine: Option<Arc<Engine>>,
     #[serde(default)]
     pub read_at_start: Vec<Text>,
     pub thread: Option<i32>,
+}
+
+/// What the transform must know of a JavaScript runtime.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Engine {
+    pub loop_checks: bool,
+    pub globals: HashSet<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

@@ -4,6 +4,6 @@ mod inbound;
 mod lines;
 mod outbound;
 
-pub use inbound::{CellError, Done, Frame, Query, Ready, Text};
+pub use inbound::{CellError, Done, Engine, Frame, Query, Ready, Text};
 pub use lines::{LineDecoder, MAX_FRAME_BYTES};
-pub use outbound::{Outbound, line};
+pub use outbound::{Outbound, line, with_field};

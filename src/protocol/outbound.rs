@@ -55,9 +55,19 @@ pub enum Outbound<'a> {
 impl Outbound<'_> {
     /// The frame with a `payload`, which is JSON that the host wrote itself and so is not parsed again.
     pub fn with_payload(&self, payload: &str) -> Vec<u8> {
-        let head = line(self);
-        [&head[..head.len() - b"}\n".len()], b",\"payload\":", payload.as_bytes(), b"}\n"].concat()
+        with_field(line(self), "payload", payload)
     }
+}
+
+/// Adds a field to the end of a frame's line.
+pub fn with_field(mut frame: Vec<u8>, key: &str, json: &str) -> Vec<u8> {
+    frame.truncate(frame.len() - b"}\n".len());
+    // The spare room is for one more short field, which would otherwise copy a large frame.
+    frame.reserve(json.len() + 64);
+    for piece in [",\"", key, "\":", json, "}\n"] {
+        frame.extend_from_slice(piece.as_bytes());
+    }
+    frame
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

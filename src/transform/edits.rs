@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::Serialize;
+use serde::ser::{Error, Serializer};
 use swc_atoms::Atom;
 
 use crate::text::LINE_BREAKS;
@@ -11,14 +12,24 @@ use crate::text::LINE_BREAKS;
 type Text = Cow<'static, str>;
 
 /// The first field is the offset.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
-pub enum Edit {
+enum Edit {
     Insert(usize, Text),
-    /// Inserts only if the name shadows one of the platform's globals, which the runner alone knows.
     InsertIfShadow(usize, Text, Atom),
-    /// Overwrites with spaces up to the second offset, but for line breaks.
-    Blank(usize, usize),
+    /// Overwrites with spaces, but for line breaks.
+    Blank(Range<usize>),
+}
+
+/// A source with its edits applied. Offsets and lengths are as JavaScript counts them.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Edited {
+    pub code: String,
+    /// The offset in the source, and the length, of each insertion.
+    #[serde(serialize_with = "as_json_text")]
+    shifts: Vec<[usize; 2]>,
+    /// The offset in the code, and the length, of each insertion that holds only if the name shadows one of the
+    /// platform's globals. The runner alone knows that, and blanks the others.
+    shadow_writes: Vec<(usize, usize, Atom)>,
 }
 
 /// A place in the order of insertions, for text that is known only later.
@@ -39,7 +50,7 @@ impl Edits {
     }
 
     pub fn blank(&mut self, range: Range<usize>) {
-        self.0.push(Edit::Blank(range.start, range.end));
+        self.0.push(Edit::Blank(range));
     }
 
     pub fn reserve(&mut self, at: usize) -> Slot {
@@ -54,66 +65,61 @@ impl Edits {
         }
     }
 
-    /// In order and without overlaps: an edit that starts inside a blank moves to its end.
-    fn ordered(mut self) -> Vec<Edit> {
+    /// Drops the edits for names that can never shadow anything, which is nearly all of them.
+    pub fn keep_shadows(&mut self, is_platform: impl Fn(&str) -> bool) {
+        self.0.retain(|edit| !matches!(edit, Edit::InsertIfShadow(.., name) if !is_platform(name)));
+    }
+
+    /// Where an edit starts inside a blank, it moves to the blank's end.
+    pub fn apply(mut self, source: &str) -> Edited {
         self.0.retain(|edit| !matches!(edit, Edit::Insert(_, text) if text.is_empty()));
-        self.0.sort_by_key(|edit| match *edit {
-            Edit::Insert(at, _) | Edit::InsertIfShadow(at, ..) => (at, false),
-            Edit::Blank(at, _) => (at, true),
-        });
-        let mut reached = 0;
-        for_each_offset(&mut self.0, |offset| {
-            reached = reached.max(*offset);
-            *offset = reached;
-        });
-        self.0
-    }
-
-    /// With offsets as JavaScript counts them.
-    pub fn in_utf16(self, source: &str) -> Vec<Edit> {
-        let mut edits = self.ordered();
-        if !source.is_ascii() {
-            let (mut bytes, mut units) = (0, 0);
-            for_each_offset(&mut edits, |offset| {
-                units += source[bytes..*offset].encode_utf16().count();
-                bytes = std::mem::replace(offset, units);
-            });
-        }
-        edits
-    }
-
-    pub fn apply(self, source: &str) -> String {
-        let mut code = String::with_capacity(source.len());
-        let mut copied = 0;
-        for edit in self.ordered() {
-            match edit {
-                Edit::Insert(at, text) => {
-                    code.extend([&source[copied..at], &text]);
-                    copied = at;
-                }
-                Edit::Blank(from, to) => {
-                    code.push_str(&source[copied..from]);
-                    for c in source[from..to].chars() {
+        self.0.sort_by_key(|edit| (edit.start(), matches!(edit, Edit::Blank(_))));
+        let mut edited = Edited { code: String::with_capacity(source.len() * 5 / 4), ..Edited::default() };
+        // How much of the source is done, in bytes and as JavaScript counts, and how much has been inserted.
+        let (mut done, mut units, mut inserted) = (0, 0, 0);
+        for edit in self.0 {
+            let kept = &source[done..edit.start().max(done)];
+            edited.code += kept;
+            (done, units) = (done + kept.len(), units + utf16_length(kept));
+            match &edit {
+                Edit::Blank(range) => {
+                    let blanked = &source[done..range.end.max(done)];
+                    for c in blanked.chars() {
                         let blank = if LINE_BREAKS.contains(&c) { c } else { ' ' };
-                        code.extend(std::iter::repeat_n(blank, c.len_utf16()));
+                        edited.code.extend(std::iter::repeat_n(blank, c.len_utf16()));
                     }
-                    copied = to;
+                    (done, units) = (done + blanked.len(), units + utf16_length(blanked));
                 }
-                Edit::InsertIfShadow(..) => {}
+                Edit::Insert(_, text) | Edit::InsertIfShadow(_, text, _) => {
+                    let length = utf16_length(text);
+                    if let Edit::InsertIfShadow(.., name) = &edit {
+                        edited.shadow_writes.push((units + inserted, length, name.clone()));
+                    }
+                    edited.code += text;
+                    edited.shifts.push([units, length]);
+                    inserted += length;
+                }
             }
         }
-        code + &source[copied..]
+        edited.code += &source[done..];
+        edited
     }
 }
 
-fn for_each_offset(edits: &mut [Edit], mut change: impl FnMut(&mut usize)) {
-    for edit in edits {
-        match edit {
-            Edit::Insert(at, _) | Edit::InsertIfShadow(at, ..) => change(at),
-            Edit::Blank(from, to) => {
-                change(from);
-                change(to);
-            }
+impl Edit {
+    fn start(&self) -> usize {
+        match self {
+            Edit::Insert(at, _) | Edit::InsertIfShadow(at, ..) => *at,
+            Edit::Blank(range) => range.start,
         }
     }
+}
+
+fn utf16_length(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
+}
+
+/// The runner parses such a list only when it has a stack to correct.
+fn as_json_text<S: Serializer>(shifts: &[[usize; 2]], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&serde_json::to_string(shifts.as_flattened()).map_err(S::Error::custom)?)
 }

@@ -1,4 +1,4 @@
-//! Turns a JavaScript or TypeScript cell into edits of its source, which `runners/js/cell.js` applies and runs.
+//! Turns a JavaScript or TypeScript cell into the body of a function, which `runners/js/execution.js` runs.
 //!
 //! Both entry points may be called on any thread: they move to a larger stack when the source needs one.
 
@@ -17,7 +17,7 @@ mod variables;
 use serde::Serialize;
 
 pub use diagnostic::Diagnostic;
-use edits::Edit;
+use edits::Edited;
 use rewrite::{Import, Target};
 use variables::Variables;
 
@@ -26,14 +26,17 @@ pub struct CellOptions<'a> {
     pub name: &'a str,
     /// Whether loops and calls poll the stop flag, for a runtime that cannot be interrupted from outside.
     pub loop_checks: bool,
+    /// Whether the name is a global of the runtime, which a cell can only shadow.
+    pub is_platform: &'a dyn Fn(&str) -> bool,
 }
 
-/// With `edits` applied, `source` is the body of a function. Lines stay where they are.
+/// The edited code is the body of a function, with the lines of `source`.
 #[derive(Debug, Serialize)]
 pub struct Compiled {
     name: String,
     source: String,
-    edits: Vec<Edit>,
+    #[serde(flatten)]
+    edited: Edited,
     imports: Vec<Import>,
     awaits: bool,
     strict: bool,
@@ -44,11 +47,12 @@ pub struct Compiled {
 /// Compiles a cell.
 pub fn cell(source: &str, options: &CellOptions) -> Result<Compiled, Diagnostic> {
     let source = text::without_bom(source);
-    let rewritten = transform(source, options.name, Target::Cell { checks: options.loop_checks })?;
+    let mut rewritten = transform(source, options.name, Target::Cell { checks: options.loop_checks })?;
+    rewritten.edits.keep_shadows(options.is_platform);
     Ok(Compiled {
         name: options.name.to_owned(),
         source: source.to_owned(),
-        edits: rewritten.edits.in_utf16(source),
+        edited: rewritten.edits.apply(source),
         imports: rewritten.imports,
         awaits: rewritten.awaits,
         strict: rewritten.strict,
@@ -59,7 +63,7 @@ pub fn cell(source: &str, options: &CellOptions) -> Result<Compiled, Diagnostic>
 /// Turns a TypeScript module into JavaScript with the same lines.
 pub fn module(source: &str, path: &str) -> Result<String, Diagnostic> {
     let source = text::without_bom(source);
-    Ok(transform(source, path, Target::Module)?.edits.apply(source))
+    Ok(transform(source, path, Target::Module)?.edits.apply(source).code)
 }
 
 fn transform(source: &str, name: &str, target: Target) -> Result<rewrite::Rewritten, Diagnostic> {

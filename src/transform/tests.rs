@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::{CellOptions, Diagnostic, cell, module};
 
-const OPTIONS: CellOptions = CellOptions { name: "cell-1", loop_checks: true };
+const OPTIONS: CellOptions = CellOptions { name: "cell-1", loop_checks: true, is_platform: &|name| name == "a" };
 
 /// A prefix, an opening that repeats, a middle, a closing that repeats, and a suffix.
 const SHAPES: &[[&str; 5]] = &[

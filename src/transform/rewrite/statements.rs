@@ -9,9 +9,9 @@ use crate::text::{end, start};
 
 /// Rethrows a stop. `typeof` lets the text of a function run outside the kernel.
 pub const CHECK: &str = "typeof $$stop==\"object\"&&$$stop[0]&&$$cell.poll()";
-/// The engine would read `$$stop[0]` only once for a tight loop, and `Atomics.load` or a call spills its registers. So
-/// every 1000th turn reads the flag by an index that the engine cannot tell is 0.
-const COUNT: &str = "if(--$$n<0){typeof $$stop==\"object\"&&$$stop[$$n+1]&&$$cell.poll();$$n=999}";
+/// The engine would read `$$stop[0]` only once for a tight loop, and `Atomics.load` spills its registers. A write to
+/// the next word, which nobody reads, makes it look again.
+const LOOP_CHECK: &str = "typeof $$stop==\"object\"&&($$stop[1]=0,$$stop[0])&&$$cell.poll();";
 /// Until it optimizes a loop, V8 looks for interrupts only every few thousand turns, which is too late if each calls a
 /// slow built-in. It also looks on entering a function, and an empty one costs nothing once optimized.
 const TICK: &str = "typeof $$cell==\"object\"&&$$cell.tick();";
@@ -130,11 +130,7 @@ impl<'a> Rewriter<'a> {
 
     /// Whatever wraps a loop goes outside its labels, which `continue` needs on the loop itself.
     fn labeled_loop(&mut self, labeled: &'a Stmt, node: &'a Stmt) {
-        let counts = self.checks() && self.frame.loops == 0;
         let awaits = self.is_cell() && node.as_for_of().is_some_and(|node| node.is_await);
-        if counts {
-            self.open(start(labeled), "{let $$n=999;");
-        }
         if awaits {
             self.begin(start(labeled), " try{");
         }
@@ -143,9 +139,6 @@ impl<'a> Rewriter<'a> {
         self.frame.loops -= 1;
         if awaits {
             self.edits.insert(end(labeled), format!("}}finally{{{RESUME}}}"));
-        }
-        if counts {
-            self.edits.insert(end(labeled), "}");
         }
     }
 
@@ -188,12 +181,10 @@ impl<'a> Rewriter<'a> {
         if awaits {
             self.edits.fill(opening, RESUME);
         }
-        // Reading the flag on every turn can double the time of a tight loop, so only one that may be slow does.
-        match (self.checks(), may_be_slow) {
-            (true, true) => self.edits.fill(opening, &format!("{COUNT}{CHECK};")),
-            (true, false) => self.edits.fill(opening, COUNT),
-            (false, true) => self.edits.fill(opening, TICK),
-            (false, false) => {}
+        if self.checks() {
+            self.edits.fill(opening, LOOP_CHECK);
+        } else if may_be_slow {
+            self.edits.fill(opening, TICK);
         }
     }
 }
