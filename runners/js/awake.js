@@ -5,7 +5,7 @@ const TICK_MS = 1;
 let isWanted = false;
 /** @type {NodeJS.Timeout | undefined} */
 let timer;
-/** @type {{ ref(): unknown, unref(): unknown } | undefined} */
+/** @type {{ ref(): unknown, unref(): unknown }} */
 let hold;
 
 /**
@@ -26,7 +26,7 @@ function tick() {
   if (isWanted) timer?.refresh();
   else {
     timer = undefined;
-    hold?.unref();
+    hold.unref();
   }
   isWanted = false;
 }
