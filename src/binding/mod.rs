@@ -4,6 +4,8 @@
 // Registration, which is what uses these items, is left out of test builds.
 #![cfg_attr(test, allow(dead_code))]
 
+use std::collections::BTreeMap;
+
 use napi::bindgen_prelude::Function;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi::{Error, Result};
@@ -11,6 +13,7 @@ use napi_derive::napi;
 use serde::de::DeserializeOwned;
 
 use crate::kernel::{self, Config, Kernel, Request};
+use crate::language::Language;
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| Error::from_reason(error.to_string()))
@@ -24,6 +27,12 @@ pub fn version() -> &'static str {
 #[napi(catch_unwind)]
 pub fn probe(configs: String) -> Result<String> {
     Ok(serde_json::Value::from(kernel::probe(&parse::<Vec<Config>>(&configs)?)).to_string())
+}
+
+/// The JavaScript runner's files by name, for a worker in the host's own process.
+#[napi(catch_unwind)]
+pub fn worker_sources() -> BTreeMap<String, String> {
+    Language::Js.describe().sources()
 }
 
 #[napi(object)]

@@ -6,6 +6,7 @@ export interface Addon {
   probe(configs: string): string;
   sandboxSupport(): { available: boolean; detail: string };
   version(): string;
+  workerSources(): Record<string, string>;
 }
 
 export interface NativeKernel {
@@ -60,5 +61,5 @@ export type NativeEvent =
   | { type: "settled"; job: number; answer: Answer; unread?: Unread }
   | { type: "wrap"; launch: number; command: Command }
   | { type: "unwrap"; launch: number }
-  | { type: "thread"; descriptors: number[]; files: Record<string, string>; env: Record<string, string> }
+  | { type: "thread"; descriptors: number[]; init: string; env: Record<string, string> }
   | { type: "panicked"; message: string };

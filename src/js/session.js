@@ -183,7 +183,7 @@ class Session {
       case "thread": {
         const [stdout, stderr, frames, queries, control] = event.descriptors;
         const descriptors = { stdout, stderr, frames, queries, control };
-        return require("./thread.js").startThread({ descriptors, files: event.files, env: event.env });
+        return require("./thread.js").startThread({ descriptors, init: event.init, env: event.env });
       }
       case "panicked":
         for (const job of this.#jobs.values()) {

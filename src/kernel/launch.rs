@@ -78,11 +78,11 @@ impl Driver {
             let descriptors = descriptors.into_iter().map(IntoRawFd::into_raw_fd).collect();
             self.mailbox.post(HostEvent::Thread {
                 descriptors,
-                files: language.sources(),
+                init: String::from_utf8_lossy(&self.init_frame()).into(),
                 // What a language sets is for the start of a process, and would only reach the cells' children.
                 env: config.environment.build(&Description { sets: &[], ..*language }),
             });
-            return Ok(Some(self.initialize(link)));
+            return Ok(Some(link));
         }
         if config.wrapped {
             self.ask_wrapper();
@@ -100,13 +100,13 @@ impl Driver {
 
     fn load_runner(&self, mut link: Link) -> Link {
         link.send(Channel::Frames, self.config.language.describe().bundle());
-        self.initialize(link)
+        link.send(Channel::Frames, self.init_frame());
+        link
     }
 
-    fn initialize(&self, mut link: Link) -> Link {
+    fn init_frame(&self) -> Vec<u8> {
         let memory_limit_mb = self.config.memory_limit().map(|bytes| bytes >> 20);
-        link.send(Channel::Frames, line(&Outbound::Init { tools: self.config.tools.names(), memory_limit_mb }));
-        link
+        line(&Outbound::Init { tools: self.config.tools.names(), memory_limit_mb })
     }
 
     fn note_launch(&mut self, launched: Result<Option<Link>, Failure>) {

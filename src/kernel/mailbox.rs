@@ -86,7 +86,7 @@ pub enum HostEvent {
     /// Asks for a worker thread, which is to own the descriptors.
     Thread {
         descriptors: Vec<RawFd>,
-        files: std::collections::BTreeMap<String, String>,
+        init: String,
         env: crate::language::Environment,
     },
     Panicked {
