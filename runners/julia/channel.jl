@@ -81,22 +81,31 @@ end
 
 function read_frames()
     Base.sigatomic_begin()
-    while true
-        line = next_line(FRAMES[])
-        endswith(line, '\n') || break
-        frame = parse_frame(line)
-        inbox = frame["type"] == "reply" ? @lock(CHANNEL_LOCK, get(REPLIES, frame["call"]::Int, nothing)) : JOBS
-        inbox === nothing || put!(inbox, frame)
+    line = IOBuffer()
+    while !isempty((chunk = next_chunk(FRAMES[]);))
+        start = 1
+        while (stop = findnext(==(UInt8('\n')), chunk, start)) !== nothing
+            write(line, view(chunk, start:stop))
+            deliver(parse_frame(String(take!(line))))
+            start = stop + 1
+        end
+        write(line, view(chunk, start:length(chunk)))
     end
     shut_down()
 end
 
-function next_line(frames::Base.PipeEndpoint)
+# `readline` would take a lock for each byte, and `readavailable` would make a large buffer for each frame.
+function next_chunk(frames::Base.PipeEndpoint)
     try
-        return readline(frames; keep=true)
+        return eof(frames) ? UInt8[] : read!(frames, Vector{UInt8}(undef, bytesavailable(frames)))
     catch error
-        error isa Base.IOError ? "" : rethrow()
+        error isa Base.IOError ? UInt8[] : rethrow()
     end
+end
+
+function deliver(frame::Object)
+    inbox = frame["type"] == "reply" ? @lock(CHANNEL_LOCK, get(REPLIES, frame["call"]::Int, nothing)) : JOBS
+    return inbox === nothing || put!(inbox, frame)
 end
 
 # Everything in a large frame stays alive, so collecting while it is parsed frees nothing.
