@@ -43,7 +43,6 @@ const { apply } = Reflect;
 const { runInThisContext } = Script.prototype;
 const slice = Function.prototype.call.bind(String.prototype.slice);
 const repeat = Function.prototype.call.bind(String.prototype.repeat);
-const RUN_OPTIONS = { displayErrors: false };
 
 /** The names that a function of any cell uses. @type {Record<string, true>} */
 const captured = create(null);
@@ -133,7 +132,7 @@ class Execution {
     let script;
     try {
       script = new Script(`${code}\n})`, { filename });
-      script = apply(runInThisContext, script, [RUN_OPTIONS]);
+      script = apply(runInThisContext, script, []);
     } catch (error) {
       throw relocateSyntaxError(error, filename);
     }

@@ -43,7 +43,6 @@ function answer(job::Object)
     id, cell = job["id"]::Int, Cell(Set{Symbol}(), nothing)
     restore_output()
     arm(id)
-    post("started", Fields(["id" => id]))
     outcome = interruptible(perform, job, cell)
     is_forked() && exit_now(outcome isa Failure)
     error = outcome isa Failure ? outcome.error : nothing

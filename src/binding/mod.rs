@@ -6,13 +6,13 @@
 
 use std::collections::BTreeMap;
 
-use napi::bindgen_prelude::Function;
+use napi::bindgen_prelude::{Function, Utf16String};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi::{Error, Result};
 use napi_derive::napi;
 use serde::de::DeserializeOwned;
 
-use crate::kernel::{self, Config, Kernel, Request};
+use crate::kernel::{self, Code, Config, Kernel, Request};
 use crate::language::Language;
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
@@ -69,9 +69,9 @@ impl NativeKernel {
     }
 
     #[napi(catch_unwind)]
-    pub fn run(&self, job: u32, name: String, code: String, options: Option<String>) -> Result<()> {
+    pub fn run(&self, job: u32, name: String, code: Utf16String, options: Option<String>) -> Result<()> {
         let options = options.as_deref().map(parse).transpose()?.unwrap_or_default();
-        self.kernel.submit(job, Request::Cell { name, code, options });
+        self.kernel.submit(job, Request::Cell { name, code: Code::new(code), options });
         Ok(())
     }
 

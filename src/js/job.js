@@ -1,6 +1,8 @@
 /** @import * as api from "../../index.js" */
 /** @import { Unread } from "./native.js" */
 
+const ignore = () => {};
+
 /** A cell or another request, from when it is queued. */
 class Job {
   id = 0;
@@ -12,9 +14,9 @@ class Job {
   /** @type {api.EventListener[]} */
   listeners;
   /** @type {(answer: any) => void} */
-  resolve = () => {};
+  resolve = ignore;
   /** @type {(error: Error) => void} */
-  reject = () => {};
+  reject = ignore;
   /** A cell's result, or the answer to anything else. @type {Promise<any>} */
   promise = new Promise((resolve, reject) => {
     this.resolve = resolve;

@@ -1,5 +1,6 @@
 //! The driver, which carries out what the lifecycle decides on real runners, and the handle that the binding holds.
 
+mod code;
 mod compile;
 mod config;
 mod confinement;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Instant;
 
+pub use code::Code;
 pub use config::Config;
 pub use confinement::sandbox_support;
 pub use dispatch::Request;
