@@ -24,6 +24,16 @@ export function stopping(context) {
     expect(await context.kernel.run("mark")).toMatchObject({ text: "1" });
   });
 
+  test("an interrupt that overtakes its cell still stops it", async () => {
+    await evaluate(context.kernel, [say.assign("mark", 1), say.sleep(0)].join("\n"));
+    for (let turn = 0; turn < 3; turn++) {
+      const cell = context.kernel.submit([say.sleep(0.22), say.assign("mark", 2)].join("\n"));
+      cell.cancel();
+      expect(await cell.result).toMatchObject({ status: "interrupted", state: "kept" });
+      expect(await evaluate(context.kernel, "mark")).toBe("1");
+    }
+  });
+
   test.runIf(can.stopsTightLoops)("a busy loop is stopped, and its line is named", async () => {
     const result = await stop(context.kernel, say.spin);
     expect(result).toMatchObject({ status: "interrupted", state: "kept" });

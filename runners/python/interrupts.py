@@ -102,6 +102,7 @@ def arrive(frame: FrameType) -> None:
     global stop
     stack = stack_from(frame)
     if not any(each.f_code is kernel.perform.__code__ for each in stack):
+        kernel.missed_interrupt = True
         return
     if stop is None:
         stop = Stop(stack)

@@ -33,6 +33,8 @@ before_job: list[Callable[[], object]] = []
 after_cell: list[Callable[[], object]] = []
 idle: Callable[[], None] | None = None
 interrupted: Callable[[str], str] | None = None
+# A signal found no job. It may have overtaken the next one, so the host is told when that starts.
+missed_interrupt = False
 
 
 class ToolError(Exception):
@@ -153,8 +155,11 @@ def answer(job: Frame) -> None:
 
 def perform(job: Frame) -> str:
     """Gives the fields of `done`. An interrupt is raised only while this function is on the stack."""
+    global missed_interrupt
     try:
-        send(f'{{"type":"started","id":{job["id"]}}}\n')
+        if missed_interrupt:
+            missed_interrupt = False
+            send(f'{{"type":"started","id":{job["id"]}}}\n')
         if channel.deferred:
             channel.deferred()
         if job["type"] == "run":

@@ -35,7 +35,7 @@ module Cellhost
         @thread = Thread.current
         @fiber = Fiber.current
         @user_handler = "DEFAULT"
-        @armed = @shielded = @pending = false
+        @armed = @shielded = @pending = @missed = false
         trap("INT") { interrupt }
         trap("TERM", "SYSTEM_DEFAULT")
         [Signal, Kernel].each { |owner| owner.singleton_class.prepend(Trap) }
@@ -51,6 +51,13 @@ module Cellhost
       end
 
       def armed? = @armed
+
+      # Whether a signal has found no job since this was last asked. It may have overtaken the one now starting.
+      def take_missed
+        missed = @missed
+        @missed = false
+        missed
+      end
 
       def reserved?(signal) = @thread && %w[INT SIGINT 2].include?(signal.to_s)
 
@@ -99,7 +106,7 @@ module Cellhost
       end
 
       def interrupt
-        return unless @armed
+        return @missed = true unless @armed
         return if (@pending = @shielded)
 
         @count += 1

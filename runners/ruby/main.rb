@@ -72,7 +72,7 @@ module Cellhost
         code = job["code"]
         Locals.prepare(code, job["name"]) if code
         stopped = Interrupts.stopped? do
-          Channel.write(%({"type":"started","id":#{job["id"]}}\n))
+          Channel.write(%({"type":"started","id":#{job["id"]}}\n)) if Interrupts.take_missed
           fields = attempt(job)
         end
         Output.flush

@@ -6,7 +6,7 @@ use cellhost_transform::{CellOptions, Compiled, Diagnostic};
 use serde_json::json;
 
 use super::code::Code;
-use super::dispatch::{MAX_CELL_BYTES, Progress};
+use super::dispatch::MAX_CELL_BYTES;
 use super::driver::Driver;
 use crate::lifecycle::JobId;
 use crate::protocol::{CellError, Done, Engine, Outbound, Query, Text, line};
@@ -29,7 +29,7 @@ impl Driver {
             Ok(line(&Outbound::RunCompiled { id, name, compiled: &compiled }))
         };
         let finish = move |driver: &mut Driver, frame: Result<Vec<u8>, Diagnostic>| match frame {
-            _ if driver.current.as_ref().is_none_or(|job| job.id != id || job.progress != Progress::Unsent) => {}
+            _ if driver.current.as_ref().is_none_or(|job| job.id != id || job.sent) => {}
             Ok(frame) => driver.transmit(frame),
             Err(Diagnostic { name, message, stack }) => {
                 let error = Some(CellError { name: Text(name), message: Text(message), stack: Text(stack) });

@@ -7,7 +7,6 @@ use super::config::CellOptions;
 use super::driver::Driver;
 use super::mailbox::{Failure, HostEvent};
 use super::sentences::State;
-use crate::language::Interrupt;
 use crate::lifecycle::{Event, Job, JobId, Kind, Step, Stop};
 use crate::output::{Capture, Captured, units};
 use crate::protocol::{CellError, Done, MAX_FRAME_BYTES, Outbound, line, with_field};
@@ -47,18 +46,11 @@ pub enum Request {
     Close,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Progress {
-    Unsent,
-    Sent { interrupt_due: bool },
-    Started,
-}
-
 /// The job that has the runner.
 pub struct Current {
     pub id: JobId,
     pub began: Instant,
-    pub progress: Progress,
+    pub sent: bool,
     /// Only cells have their own; other jobs' output is background.
     pub capture: Option<Capture>,
     /// What the result says before the cell's own output, and whether a poll has yet to.
@@ -75,11 +67,11 @@ impl Current {
     pub const PRELUDE: JobId = 0;
 
     fn new(id: JobId) -> Self {
-        let (began, progress, lead) = (Instant::now(), Progress::Unsent, Default::default());
+        let (began, lead) = (Instant::now(), Default::default());
         Self {
             id,
             began,
-            progress,
+            sent: false,
             capture: None,
             lead,
             state: State::Kept,
@@ -177,7 +169,7 @@ impl Driver {
     pub fn transmit(&mut self, frame: Vec<u8>) {
         let frame = self.paced(frame);
         if let (Some(link), Some(current)) = (&mut self.link, &mut self.current) {
-            current.progress = Progress::Sent { interrupt_due: false };
+            current.sent = true;
             link.send_job(frame);
             self.watchdog.expect_work(self.waking.last_sent);
         }
@@ -194,14 +186,9 @@ impl Driver {
     }
 
     pub fn interrupt(&mut self) {
-        let Some(current) = &mut self.current else { return };
-        let id = current.id;
-        match (current.progress, &mut self.link) {
-            (Progress::Unsent, _) => self.finish_job(Done { id, stopped: true, ..Done::default() }),
-            // A signal that comes before the job has begun would be ignored.
-            (Progress::Sent { .. }, _) if self.config.language.describe().interrupt == Interrupt::Signal => {
-                current.progress = Progress::Sent { interrupt_due: true };
-            }
+        let Some(Current { id, sent, .. }) = self.current else { return };
+        match (sent, &mut self.link) {
+            (false, _) => self.finish_job(Done { id, stopped: true, ..Done::default() }),
             (_, Some(link)) => {
                 link.signal(Step::Interrupt, id, Instant::now());
                 self.summon_host();

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::dispatch::{Progress, check_size};
+use super::dispatch::check_size;
 use super::driver::{Driver, new_decoder};
 use super::mailbox::HostEvent;
 use crate::lifecycle::{Cause, Event, JobId};
@@ -40,10 +40,8 @@ impl Driver {
         match frame {
             Frame::Ready(ready) => self.greet(ready),
             Frame::Started { id } => {
-                let Some(current) = self.current.as_mut().filter(|current| current.id == id) else { return };
-                if std::mem::replace(&mut current.progress, Progress::Started)
-                    == (Progress::Sent { interrupt_due: true })
-                {
+                // The signal that the runner missed may have been for this job.
+                if self.lifecycle.is_stopping() && self.current.as_ref().is_some_and(|current| current.id == id) {
                     self.interrupt();
                 }
             }

@@ -36,7 +36,7 @@ impl Language {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interrupt {
-    /// SIGINT, once the runner has said `started`.
+    /// SIGINT, and again if the runner says `started`.
     Signal,
     /// A line on descriptor 5, at any time.
     Control,

@@ -46,11 +46,19 @@ impl Port {
                     Ok(count) => {
                         each(&buffer[..count]);
                         total += count;
+                        if count < buffer.len() {
+                            break;
+                        }
                     }
                 }
             }
             total
         })
+    }
+
+    /// Whether any of these has something to read, or has ended.
+    pub fn any_is_readable<const N: usize>(ports: [&Port; N]) -> bool {
+        poll(&mut ports.map(|port| PollFd::new(port.as_fd(), PollFlags::POLLIN)), PollTimeout::ZERO) != Ok(0)
     }
 
     pub fn is(&self, wanted: PollFlags) -> bool {

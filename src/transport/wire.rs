@@ -122,7 +122,13 @@ impl Wire {
     /// Reads in the reverse of the order of handling: whatever was written before a query or a frame is then included.
     pub fn receive(&mut self, everything: bool, now: Instant, inbox: &mut VecDeque<Incoming>) {
         let (mut queries, mut frames) = (Vec::new(), Vec::new());
-        self.behind = read_lines(&mut self.queries, &mut queries, Incoming::Query);
+        // Most frames come alone, which one look at the other descriptors shows.
+        self.behind = read_lines(&mut self.frames, &mut frames, Incoming::frame);
+        let [(_, stdout), (_, stderr)] = &self.outputs;
+        if !everything && self.nap_until.is_none() && !Port::any_is_readable([&self.queries.0, stdout, stderr]) {
+            return inbox.extend(frames);
+        }
+        self.behind |= read_lines(&mut self.queries, &mut queries, Incoming::Query);
         self.behind |= read_lines(&mut self.frames, &mut frames, Incoming::frame);
         let drain = everything || !frames.is_empty() || !queries.is_empty();
         if drain || self.nap_until.is_none_or(|until| until <= now) {
