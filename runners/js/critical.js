@@ -3,7 +3,9 @@
 const { shared } = require("./launch.js");
 const { TERMINATION, TURN } = require("./slots.js");
 
-const now = performance.now.bind(performance);
+const { uptime } = process;
+/** In milliseconds. The global `performance` would take one of them to load. */
+const now = () => uptime() * 1000;
 const HOLD_MS = 20;
 
 let depth = 0;

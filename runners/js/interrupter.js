@@ -42,7 +42,7 @@ function createInterrupter({ worker, name, shared }) {
       pressing = false;
       return close();
     }
-    const overdue = performance.now() - round.since > slots.GRACE_MS;
+    const overdue = (process.uptime() - round.since) * 1000 > slots.GRACE_MS;
     if (process.versions.bun) {
       if (overdue || !Atomics.load(shared, slots.BACKGROUND)) raiseStopFlag(shared, round.turn);
       pressSoon();
@@ -59,7 +59,7 @@ function createInterrupter({ worker, name, shared }) {
     Atomics.store(shared, slots.REQUESTED, id);
     const turn = Atomics.load(shared, slots.TURN);
     if (Atomics.load(shared, slots.FINISHED) === id) return;
-    if (round?.turn !== turn) round = { turn, since: performance.now() };
+    if (round?.turn !== turn) round = { turn, since: process.uptime() };
     notify();
     if (pressing) return;
     pressing = true;

@@ -5,7 +5,7 @@ const { runInThisContext } = require("node:vm");
 // The runner sees these globals as they were at the start, whatever a cell assigns to them later.
 const KEPT =
   `Array Atomics BigInt Buffer Date Error Function JSON Map Math Number Object Promise Proxy Reflect Set String
-  Symbol TypeError Uint8Array WeakMap WeakSet clearImmediate clearTimeout performance process queueMicrotask
+  Symbol TypeError Uint8Array WeakMap WeakSet clearImmediate clearTimeout process queueMicrotask
   setImmediate setTimeout`.split(/\s+/);
 const NAMESPACES = ["Atomics", "JSON", "Math", "Reflect"];
 
