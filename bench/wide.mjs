@@ -3,10 +3,9 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Worker } from "node:worker_threads";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { JavaScriptKernel, KernelPool, Notebook, PythonKernel } from "cellhost";
+import { KernelPool, Notebook, PythonKernel } from "cellhost";
 import { descendants } from "../__test__/processes.mjs";
 import { classes, languages, runtimes } from "./subjects/cellhost.mjs";
 import { median, middle, tools } from "./workloads.mjs";
@@ -70,16 +69,6 @@ const rows = {
     const code = 'const began = performance.now(); require("cellhost"); performance.now() - began';
     return middle(Array.from({ length: 9 }, () => Number(execFileSync(process.execPath, ["-p", code]))));
   },
-  "Start, thread isolation (ms)": () => startTime(() => new JavaScriptKernel({ isolation: "thread" })),
-  "Start, a bare worker (ms)": () =>
-    median(
-      9,
-      () =>
-        new Promise((up) =>
-          new Worker('require("node:worker_threads").parentPort.postMessage(0)', { eval: true }).on("message", up),
-        ),
-      () => sleep(100),
-    ),
   "100,000 prints to /dev/null by bare Python, one write each (ms)"() {
     const code = `import time
 out, began = open("/dev/null", "w", buffering=1), time.perf_counter()
