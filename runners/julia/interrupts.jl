@@ -68,10 +68,13 @@ is_pending(id::Int) = id != (@atomic CONTROL.finished_job) && (@atomic CONTROL.j
 
 function interrupt_job(id::Int)
     is_pending(id) || return nothing
-    id == (@atomic CONTROL.job) && (@atomic CONTROL.interrupts += 1) == HOPELESS && silence_julia()
+    had_started = id == (@atomic CONTROL.job)
+    had_started && (@atomic CONTROL.interrupts += 1) == HOPELESS && silence_julia()
     @atomic CONTROL.undelivered = true
     @ccall uv_async_send((CONTROL.wake::Base.AsyncCondition).handle::Ptr{Cvoid})::Cint
     pause(GRACE_MICROSECONDS)
+    # The interrupt overtook its job, whose start has cleared it.
+    !had_started && id == (@atomic CONTROL.job) && return interrupt_job(id)
     outwait_compiler() || return nothing
     pressure = CONTROL.pressure * exp(CONTROL.last_signal - time()) + 0.3
     pressure < 0.95 && claim_interrupt() || return nothing
