@@ -46,6 +46,9 @@ function createInterrupter({ worker, name, shared }) {
     if (process.versions.bun) {
       if (overdue || !Atomics.load(shared, slots.BACKGROUND)) raiseStopFlag(shared, round.turn);
       pressSoon();
+    } else if (Atomics.load(shared, slots.TERMINATION) !== 0) {
+      // A probe that came in right behind the termination would be terminated in place of the cell.
+      pressSoon();
     } else if (process.features.inspector) {
       inspector ??= require("./inspector.js").attach(name);
       inspector.send("Runtime.evaluate", { expression: `$$probe(${round.turn}, ${overdue})`, silent: true }, pressSoon);
