@@ -178,7 +178,7 @@ def perform(job: Frame) -> str:
 def run(code: str, name: str) -> str:
     if "\r" in code:
         code = code.replace("\r\n", "\n").replace("\r", "\n")
-    code = cells.sources[name] = code.removeprefix("\ufeff")
+    cells.sources[name] = code
     if "__builtins__" not in namespace:
         namespace.update(__name__="__main__", __spec__=None, __builtins__=builtins)
     try:
