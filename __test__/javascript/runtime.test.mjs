@@ -213,6 +213,15 @@ test("a kernel goes back to sleep after a burst of cells, also one that ends in 
   expect(Number(await evaluate(kernel, idle))).toBeLessThan(300);
 });
 
+test("a burst of cells runs after a cell has broken the built-ins", async () => {
+  const kernel = open("js");
+  await evaluate(
+    kernel,
+    "Object.create = RegExp.prototype.exec = null; await new Promise((wake) => setTimeout(wake, 5))",
+  );
+  for (let turn = 0; turn < 200; turn++) expect(await evaluate(kernel, `"n${turn}"`)).toBe(`'n${turn}'`);
+});
+
 test("a string is shown as util.inspect shows it", async () => {
   const kernel = open("js");
   const units = Array.from({ length: 161 }, (_, code) => `a${String.fromCharCode(code)}`);

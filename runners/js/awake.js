@@ -13,7 +13,7 @@ let hold;
  * which the engine would spend tens of milliseconds on optimizing.
  */
 function holdOnNode() {
-  const unqueued = Object.create(setImmediate(() => {}).unref());
+  const unqueued = /** @type {any} */ ({ __proto__: setImmediate(() => {}).unref() });
   return unqueued.ref().unref();
 }
 

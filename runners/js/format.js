@@ -4,8 +4,8 @@
 const MAX_CHARACTERS = 8 * 1024 * 1024;
 const DEPTH = 5;
 
-/** Text that `inspect` would only put in quotes. @type {(text: string) => boolean} */
-const isPlain = RegExp.prototype.test.bind(/^[ -&(-[\]-~]{0,1000}$/);
+/** Text that `inspect` would only put in quotes. @type {(text: string) => unknown} */
+const matchPlain = RegExp.prototype.exec.bind(/^[ -&(-[\]-~]{0,1000}$/);
 
 /** @param {string} text */
 function bounded(text, limit = MAX_CHARACTERS) {
@@ -15,7 +15,7 @@ function bounded(text, limit = MAX_CHARACTERS) {
 /** As `util.inspect` prints it. @param {unknown} value */
 function formatValue(value) {
   if (typeof value === "boolean" || (typeof value === "number" && value !== 0)) return `${value}`;
-  if (typeof value === "string" && isPlain(value)) return `'${value}'`;
+  if (typeof value === "string" && matchPlain(value)) return `'${value}'`;
   const { inspect } = require("node:util");
   // The host cuts a long string itself, and saves the whole.
   if (typeof value === "string") return bounded(inspect(value, { colors: false, maxStringLength: MAX_CHARACTERS }));
