@@ -53,7 +53,7 @@ pub struct Ready {
 }
 
 /// What the transform must know of a JavaScript runtime.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Engine {
     pub loop_checks: bool,

@@ -46,6 +46,7 @@ impl Port {
                     Ok(count) => {
                         each(&buffer[..count]);
                         total += count;
+                        // That was all there was; going on would only chase a live writer.
                         if count < buffer.len() {
                             break;
                         }

@@ -140,14 +140,7 @@ impl Wire {
     fn read_output(&mut self, budget: usize, now: Instant, inbox: &mut VecDeque<Incoming>) {
         let mut total = 0;
         for (stream, port) in &mut self.outputs {
-            // One read empties a pipe of the usual size; going on would only chase a live writer.
-            let mut read = || port.read(1, |bytes| inbox.push_back(Incoming::Output(*stream, bytes.to_vec())));
-            let (mut count, mut sum) = (CHUNK, 0);
-            while count == CHUNK && sum < budget {
-                count = read();
-                sum += count;
-            }
-            total += sum;
+            total += port.read(budget, |bytes| inbox.push_back(Incoming::Output(*stream, bytes.to_vec())));
         }
         self.behind |= total >= CHUNK;
         let (reads, last) = self.streak;
