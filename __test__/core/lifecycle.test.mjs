@@ -32,6 +32,49 @@ test("a cell past 8 MiB is refused at once", async () => {
   });
 });
 
+describe("a large cell", () => {
+  const large = (code) => `/*${"x".repeat(2 << 20)}*/ ${code}`;
+
+  test("keeps every character, wherever it is divided", async () => {
+    const kernel = open("js");
+    for (const lead of ["", "a"]) {
+      const text = lead + "😀".repeat(400_000);
+      expect(await evaluate(kernel, `globalThis.text = "${text}"; 0`)).toBe("0");
+      expect((await kernel.get("text")) === text).toBe(true);
+    }
+  });
+
+  test("is measured in bytes, and leaves nothing behind when it is refused", async () => {
+    const kernel = open("js");
+    const [refused, next] = await Promise.all([kernel.run(`"${"é".repeat(5 << 20)}"`), kernel.run("6 * 7")]);
+    expect([refused.text, next.text]).toEqual([expect.stringContaining("8 MiB"), "42"]);
+  });
+
+  test("is not overtaken", async () => {
+    const kernel = open("js");
+    const answers = await Promise.all([
+      kernel.run(large("var order = [1]")),
+      kernel.run("order.push(2)"),
+      kernel.run(large("order.push(3)")),
+      kernel.get("order"),
+    ]);
+    expect(answers.at(-1)).toEqual([1, 2, 3]);
+  });
+
+  test.each([
+    ["cancel", (_, cell) => cell.cancel()],
+    ["interrupt", (kernel) => kernel.interrupt()],
+    ["reset", (kernel) => kernel.reset()],
+    ["close", (kernel) => kernel.close()],
+  ])("is stopped by %s straight after it", async (_, stop) => {
+    const kernel = open("js");
+    await kernel.start();
+    const cell = kernel.submit(large("while (true);"));
+    await stop(kernel, cell);
+    expect((await cell.result).status).toBe("interrupted");
+  });
+});
+
 describe.skipIf(!has("py"))("the queue", () => {
   test("cells run in order, each with its own output", async () => {
     const kernel = open("py");

@@ -4,15 +4,16 @@
 // Registration, which is what uses these items, is left out of test builds.
 #![cfg_attr(test, allow(dead_code))]
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use napi::bindgen_prelude::{Function, Utf16String};
+use napi::bindgen_prelude::Function;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi::{Error, Result};
 use napi_derive::napi;
 use serde::de::DeserializeOwned;
 
-use crate::kernel::{self, Code, Config, Kernel, Request};
+use crate::kernel::{self, Config, Kernel, MAX_CELL_BYTES, Request};
 use crate::language::Language;
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
@@ -50,6 +51,8 @@ pub fn sandbox_support() -> SandboxSupport {
 #[napi]
 pub struct NativeKernel {
     kernel: Kernel,
+    /// The start of the next cell's code.
+    staged: RefCell<String>,
 }
 
 #[napi]
@@ -65,13 +68,26 @@ impl NativeKernel {
         let notify = move || {
             wake.call((), ThreadsafeFunctionCallMode::NonBlocking);
         };
-        Ok(Self { kernel: Kernel::new(config, Box::new(notify)) })
+        Ok(Self { kernel: Kernel::new(config, Box::new(notify)), staged: RefCell::default() })
+    }
+
+    /// Takes a piece of the next `run`'s code ahead of it. False once there is more than a cell may have.
+    #[napi(catch_unwind)]
+    pub fn stage(&self, piece: String) -> bool {
+        let mut staged = self.staged.borrow_mut();
+        if staged.is_empty() {
+            // Growing would copy it all at once. Pages cost nothing until they are written.
+            staged.reserve(2 * MAX_CELL_BYTES);
+        }
+        staged.push_str(&piece);
+        staged.len() <= MAX_CELL_BYTES
     }
 
     #[napi(catch_unwind)]
-    pub fn run(&self, job: u32, name: String, code: Utf16String, options: Option<String>) -> Result<()> {
+    pub fn run(&self, job: u32, name: String, code: String, options: Option<String>) -> Result<()> {
+        let code = self.staged.take() + &code;
         let options = options.as_deref().map(parse).transpose()?.unwrap_or_default();
-        self.kernel.submit(job, Request::Cell { name, code: Code::new(code), options });
+        self.kernel.submit(job, Request::Cell { name, code, options });
         Ok(())
     }
 

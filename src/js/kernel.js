@@ -5,10 +5,15 @@ const { Cell, CellIndex } = require("./cell.js");
 const check = require("./checks.js");
 const { KernelError, messageOf } = require("./errors.js");
 const { Job } = require("./job.js");
+const { lazy } = require("./lazy.js");
 const { cellConfig, kernelConfig } = require("./options.js");
-const { encodePacked } = require("./packing.js");
-const { Session } = require("./session.js");
-const { decode } = require("./values.js");
+
+// It must take the real timers now, before a test suite can fake them.
+require("./pump.js");
+
+const decode = lazy(() => require("./values.js").decode);
+const encodePacked = lazy(() => require("./packing.js").encodePacked);
+const Session = lazy(() => require("./session.js").Session);
 
 /** @param {unknown} value */
 function payloadOf(value) {
@@ -23,7 +28,7 @@ class Kernel {
   #options;
   #config;
   #cells = new CellIndex();
-  /** @type {Session | undefined} */
+  /** @type {InstanceType<typeof Session> | undefined} */
   #session;
   /** @type {Promise<void> | undefined} */
   #closing;
@@ -142,7 +147,7 @@ class Kernel {
   async checkpoint() {
     const { id, promise } = this.#request("checkpoint");
     await promise;
-    const checkpoint = Object.freeze({ id, release: () => this.#session?.native.release(id) });
+    const checkpoint = Object.freeze({ id, release: () => this.#session?.release(id) });
     this.#checkpoints.add(checkpoint);
     return checkpoint;
   }

@@ -10,6 +10,7 @@ export interface Addon {
 }
 
 export interface NativeKernel {
+  stage(piece: string): boolean;
   run(job: number, name: string, code: string, options?: string): void;
   request(job: number, kind: RequestKind, subject?: string, payload?: string): void;
   reply(call: number, succeeded: boolean, answer: string): void;

@@ -44,6 +44,9 @@ function schedule(session) {
   due.add(session);
 }
 
+/** @returns {Promise<void>} */
+const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
+
 /** @param {Pumped} session */
 function register(session) {
   if (open.size === 0) {
@@ -60,4 +63,4 @@ function unregister(session) {
   process.off("exit", abandonAll);
 }
 
-module.exports = { register, schedule, unregister };
+module.exports = { nextTurn, register, schedule, unregister };

@@ -3,6 +3,7 @@
 /** @import { NativeEvent, RequestKind } from "./native.js" */
 const { addon } = require("./addon.js");
 const { KernelError, messageOf } = require("./errors.js");
+const { Handover } = require("./handover.js");
 const { Job } = require("./job.js");
 const { lazy } = require("./lazy.js");
 const { toJson } = require("./options.js");
@@ -20,6 +21,7 @@ class Session {
   #jobCount = 0;
   /** What listeners have yet to finish of the running cell's events. */
   #backlog = { size: 0 };
+  #handover;
   #listener;
   #tools;
   #wrapper;
@@ -35,6 +37,7 @@ class Session {
     } catch (cause) {
       throw new KernelError("INVALID_OPTION", messageOf(cause), { cause });
     }
+    this.#handover = new Handover(this.native, () => pump.schedule(this));
     this.#listener = options.onEvent;
     this.#tools = new ToolCalls(options, this);
     this.#wrapper = options.wrapCommand && new Wrapper(options, this.native);
@@ -49,9 +52,8 @@ class Session {
    */
   run(job, code, config, signal) {
     this.#add(job);
-    const cellId = /** @type {string} */ (job.cellId);
-    if (signal?.aborted) return this.native.request(job.id, "cancelled", cellId);
-    this.native.run(job.id, cellId, code, config);
+    if (signal?.aborted) return this.#handover.request(job, "cancelled", job.cellId);
+    this.#handover.run(job, code, config);
     if (!signal) return;
     const cancel = () => this.cancel(job.id);
     const forget = () => signal.removeEventListener("abort", cancel);
@@ -66,7 +68,7 @@ class Session {
    */
   request(kind, subject, payload) {
     const job = this.#add(new Job());
-    this.native.request(job.id, kind, subject, payload);
+    this.#handover.request(job, kind, subject, payload);
     return job;
   }
 
@@ -75,7 +77,13 @@ class Session {
    * @param {number} [id]
    */
   async cancel(id) {
-    await this.#jobs.get(this.native.cancel(id))?.promise.catch(() => {});
+    const job = await this.#handover.inTurn(() => this.#jobs.get(this.native.cancel(id)));
+    await job?.promise.catch(() => {});
+  }
+
+  /** @param {number} checkpoint */
+  release(checkpoint) {
+    this.#handover.inTurn(() => this.native.release(checkpoint));
   }
 
   async close() {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use cellhost_transform::{CellOptions, Compiled, Diagnostic};
 use serde_json::json;
 
-use super::code::Code;
 use super::dispatch::MAX_CELL_BYTES;
 use super::driver::Driver;
 use crate::lifecycle::JobId;
@@ -16,11 +15,10 @@ use crate::transport::{Channel, Incoming};
 const INLINE_BYTES: usize = 32 << 10;
 
 impl Driver {
-    pub fn send_code(&mut self, id: JobId, name: String, code: Code) {
+    pub fn send_code(&mut self, id: JobId, name: String, code: String) {
         let (transforms, engine) = (self.config.language.describe().transforms, self.engine());
-        let is_small = !code.is_over(INLINE_BYTES);
+        let is_small = code.len() < INLINE_BYTES;
         let prepare = move || {
-            let code = code.into_text();
             let (name, code) = (name.as_str(), code.strip_prefix('\u{feff}').unwrap_or(&code));
             if !transforms {
                 return Ok(line(&Outbound::Run { id, name, code }));

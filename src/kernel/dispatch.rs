@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use super::code::Code;
 use super::config::CellOptions;
 use super::driver::Driver;
 use super::mailbox::{Failure, HostEvent};
@@ -17,7 +16,7 @@ const MAX_VARIABLES: usize = 10_000;
 pub enum Request {
     Cell {
         name: String,
-        code: Code,
+        code: String,
         options: CellOptions,
     },
     /// A cell whose signal was aborted before it was queued.
@@ -93,7 +92,7 @@ impl Driver {
         }
         let work = |timeout, changes_state| Kind::Work { timeout: self.config.timeout(timeout), changes_state };
         let (kind, fresh) = match &request {
-            Request::Cell { name, code, .. } if code.is_over(MAX_CELL_BYTES) => return self.refuse_cell(id, name),
+            Request::Cell { name, code, .. } if code.len() > MAX_CELL_BYTES => return self.refuse_cell(id, name),
             Request::Cancelled { name } => return self.skip_cell(id, name, Stop::Interrupt),
             Request::Cell { options, .. } => (work(options.timeout_ms, true), options.reset),
             Request::Variables | Request::Get { .. } => (work(None, false), false),
@@ -133,7 +132,7 @@ impl Driver {
         match &mut request {
             Request::Cell { name, code, options } => {
                 self.begin_cell(id, name, options);
-                self.send_code(id, name.clone(), std::mem::replace(code, "".into()));
+                self.send_code(id, name.clone(), std::mem::take(code));
             }
             Request::Variables => self.transmit(line(&Outbound::Variables { id, limit: MAX_VARIABLES })),
             Request::Get { name } => self.transmit(line(&Outbound::Get { id, name })),
@@ -150,7 +149,7 @@ impl Driver {
 
     pub fn send_prelude(&mut self, code: String) {
         self.current = Some(Current::new(Current::PRELUDE));
-        self.send_code(Current::PRELUDE, "prelude".into(), code.as_str().into());
+        self.send_code(Current::PRELUDE, "prelude".into(), code);
     }
 
     fn begin_cell(&mut self, id: JobId, name: &str, options: &CellOptions) {

@@ -1,6 +1,5 @@
 //! The driver, which carries out what the lifecycle decides on real runners, and the handle that the binding holds.
 
-mod code;
 mod compile;
 mod config;
 mod confinement;
@@ -23,10 +22,9 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Instant;
 
-pub use code::Code;
 pub use config::Config;
 pub use confinement::sandbox_support;
-pub use dispatch::Request;
+pub use dispatch::{MAX_CELL_BYTES, Request};
 use driver::Driver;
 pub use launch::Command;
 use parking_lot::Mutex;
