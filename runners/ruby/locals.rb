@@ -21,6 +21,8 @@ module Cellhost
     MIN_SCOPES = 16
     SLOTS_PER_SCOPE = 20_000
     NAMES_PER_SCOPE = 16
+    # So does a larger cell, which may well bring back all that a cut has just parked.
+    BYTES_PER_SCOPE = 256
 
     class << self
       def install
@@ -40,7 +42,7 @@ module Cellhost
       # Brings back the parked variables that the cell may use.
       def prepare(code, name)
         @reflective = REFLECTIVE_WORDS.any? { |word| code.include?(word) } && REFLECTION.match?(code)
-        cut if @weight > MIN_SCOPES && @weight > GC.stat(:heap_live_slots) / SLOTS_PER_SCOPE
+        cut if cut_pays?(code)
         @recent_cells[name] = true if code.include?("{") || code.include?("do")
         return if @parked.empty?
 
@@ -72,6 +74,10 @@ module Cellhost
       def take_made = @made.slice!(0..)
 
       private
+
+      def cut_pays?(code)
+        @weight > MIN_SCOPES + (code.bytesize / BYTES_PER_SCOPE) && @weight > GC.stat(:heap_live_slots) / SLOTS_PER_SCOPE
+      end
 
       def revive(names)
         return if names.empty?
