@@ -26,8 +26,14 @@
 
   /** @type {Record<string, string>} */
   const files = {};
-  const parts = received.toString("utf8", start, end).split("\0");
-  for (let index = 0; index + 1 < parts.length; index += 2) files[parts[index]] = parts[index + 1];
+  let at = start;
+  // One at a time, so that a file of ASCII alone stays a narrow string.
+  const next = () => {
+    const from = at;
+    at = received.indexOf(0, from) + 1;
+    return received.toString("utf8", from, at - 1);
+  };
+  while (at < end) files[next()] = next();
 
   const loader = { exports: /** @type {any} */ ({}) };
   new Function("module", "require", files["loader.js"])(loader, require);

@@ -1,6 +1,6 @@
 // Loads the runner's files from their sources in memory. It must require only built-ins.
 
-const { runInThisContext } = require("node:vm");
+const { Script } = require("node:vm");
 
 // The runner sees these globals as they were at the start, whatever a cell assigns to them later.
 const KEPT =
@@ -9,20 +9,32 @@ const KEPT =
   setImmediate setTimeout`.split(/\s+/);
 const NAMESPACES = ["Atomics", "JSON", "Math", "Reflect"];
 
+// Functions in parentheses are compiled at once, and not scanned first.
+const HEAD = `(function (${KEPT}) { return (function (module, require) {`;
+/** What a file requires at its top level, where lines are not indented. */
+const NEEDED = /^\S.*?require\("\.\/(.+?)"\)/gm;
+
+/** @typedef {Record<string, string>} Files */
+/** @typedef {Record<string, Uint8Array>} Caches */
+
+/** @type {(files: Files, name: string, cachedData?: Uint8Array) => import("node:vm").Script} */
+const compile = (files, name, cachedData) =>
+  new Script(`${HEAD}${files[name]}\n}) })`, { filename: `cellhost:${name}`, cachedData });
+
 /**
  * A `require` for the runner's own files.
- * @param {Record<string, string>} files
+ * @param {Files} files
+ * @param {Caches} [caches]
  */
-function createLoader(files) {
+function createLoader(files, caches = {}) {
   const kept = KEPT.map((name) => {
     const value = /** @type {any} */ (globalThis)[name];
     return NAMESPACES.includes(name) ? Object.create(null, Object.getOwnPropertyDescriptors(value)) : value;
   });
-  // Functions in parentheses are compiled at once, and not scanned first.
-  const head = `(function (${KEPT}) { return (function (module, require) {`;
   const { apply } = Reflect;
+  const { runInThisContext } = Script.prototype;
   /** @type {Record<string, any>} */
-  const loaded = Object.create(null);
+  const loaded = { __proto__: null, "./loader.js": module.exports };
 
   /** @param {string} specifier */
   function load(specifier) {
@@ -30,7 +42,7 @@ function createLoader(files) {
     if (!loaded[specifier]) {
       const name = specifier.slice(2);
       const module = { exports: {} };
-      const file = runInThisContext(`${head}${files[name]}\n}) })`, { filename: `cellhost:${name}` });
+      const file = apply(runInThisContext, compile(files, name, caches[name]), []);
       apply(file, undefined, kept)(module, load);
       // Kept only once it has run, since an interrupt can end a file halfway.
       loaded[specifier] = module.exports;
@@ -40,14 +52,29 @@ function createLoader(files) {
   return load;
 }
 
+/** @type {Caches} */
+const compiled = {};
+
 /**
- * The source of a worker that runs the file `entry`. The sources come in `workerData.files`.
- * @param {Record<string, string>} files
- * @param {string} entry
+ * Compiles the file `name`, and those that it starts with, for a worker. Bun reads a cache no faster than a source.
+ * @type {(files: Files, name: string) => Caches}
  */
-function workerSource(files, entry) {
-  const start = `module.exports.createLoader(require("node:worker_threads").workerData.files)("${entry}")`;
-  return `(function (module, require) {${files["loader.js"]}\n${start}})({}, require)`;
+function precompile(files, name) {
+  if (process.versions.bun || compiled[name]) return compiled;
+  compiled[name] = compile(files, name).createCachedData();
+  for (const [, needed] of files[name].matchAll(NEEDED)) precompile(files, needed);
+  return compiled;
 }
 
-module.exports = { createLoader, workerSource };
+/**
+ * The source of a worker that runs the file `entry`, once its first message has brought `{ files, caches }`.
+ * @type {(files: Files, entry: string) => string}
+ */
+function workerSource(files, entry) {
+  return `(function (module, require) {${files["loader.js"]}
+    const { parentPort, workerData } = require("node:worker_threads");
+    parentPort.once("message", ({ files, caches }) => createLoader((workerData.files = files), caches)("./${entry}"));
+  })({}, require)`;
+}
+
+module.exports = { createLoader, precompile, workerSource };

@@ -3,7 +3,7 @@
 const { closeSync } = require("node:fs");
 const { MessageChannel, SHARE_ENV, Worker } = require("node:worker_threads");
 const { splitLines, watch, writeAll } = require("./descriptors.js");
-const { workerSource } = require("./loader.js");
+const { precompile, workerSource } = require("./loader.js");
 const slots = require("./slots.js");
 
 /** @typedef {{ stdout: number, stderr: number, frames: number, queries: number, control: number }} Descriptors */
@@ -31,10 +31,10 @@ function supervise({ descriptors, files, received, isolation, env }) {
   const name = `cellhost-${descriptors.frames}`;
   const early = new Uint8Array(received.subarray(endOfInit + 1));
 
-  const worker = new Worker(workerSource(files, "./worker.js"), {
+  const worker = new Worker(workerSource(files, "worker.js"), {
     eval: true,
     name,
-    workerData: { answers: answersPort, descriptors, early, files, inHost, shared, tools: init.tools },
+    workerData: { answers: answersPort, descriptors, early, inHost, shared, tools: init.tools },
     transferList: [answersPort],
     env: env ?? SHARE_ENV,
     // Without it, Node ends the process when code is terminated inside a timer.
@@ -45,6 +45,9 @@ function supervise({ descriptors, files, received, isolation, env }) {
     stderr: true,
     trackUnmanagedFds: inHost,
   });
+
+  // This thread has time to spare while the worker boots.
+  worker.postMessage({ files, caches: precompile(files, "worker.js") });
 
   /** @type {import("./interrupter.js").Interrupter | undefined} */
   let interrupter;
