@@ -1,4 +1,5 @@
-// Times the same code at a cell's top level and as a plain script. Usage: node bench/top-level.mjs [js,py,rb,jl]
+// Times the same code at a cell's top level and as a plain script. JavaScript also runs as a global script, which is
+// the least that keeps its variables. Usage: node bench/top-level.mjs [js,py,rb,jl]
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -50,18 +51,23 @@ async function asCell(language, source) {
 
 const folder = mkdtempSync(join(tmpdir(), "cellhost-bench-"));
 
-console.log("| Language | Code | Cell (ms) | Script (ms) | Ratio |\n| --- | --- | --- | --- | --- |");
+const GLOBAL_SCRIPT = 'require("node:vm").runInThisContext(require("node:fs").readFileSync(process.argv[1], "utf8"))';
+
+console.log(`| Language | Code | Cell (ms) | Script (ms) | Ratio | Global script (ms) |\n|${" --- |".repeat(6)}`);
 for (const language of process.argv[2]?.split(",") ?? languages) {
   for (const [name, code] of Object.entries(programs[language])) {
     const [source, path] = [timed[language](code), join(folder, `script.${language === "js" ? "mjs" : language}`)];
     writeFileSync(path, source);
-    const [cells, scripts] = [[], []];
+    const time = (...args) => Number(execFileSync(runtimes[language].executable, [...args, path]));
+    const [cells, scripts, globals] = [[], [], []];
     for (let turn = 0; turn < TURNS; turn++) {
       cells.push(await asCell(language, source));
-      scripts.push(Number(execFileSync(runtimes[language].executable, [path])));
+      scripts.push(time());
+      if (language === "js" && !code.includes("await")) globals.push(time("-e", GLOBAL_SCRIPT));
     }
     const [cell, script] = [middle(cells), middle(scripts)];
-    console.log(`| ${language} | ${name} | ${cell.toFixed()} | ${script.toFixed()} | ${(cell / script).toFixed(2)} |`);
+    const figures = [cell.toFixed(), script.toFixed(), (cell / script).toFixed(2), middle(globals)?.toFixed()];
+    console.log(`| ${language} | ${name} | ${figures.join(" | ")} |`);
   }
 }
 rmSync(folder, { recursive: true });

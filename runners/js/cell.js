@@ -106,7 +106,7 @@ function createEvaluator({ importModule, meta, locals, magic, isCommand, stopFla
      */
     run(compiled, settle) {
       /** @type {Cell} */
-      const own = { running: true, stopped: false, line: undefined, name: compiled.name, parts: [] };
+      const own = { running: true, stopped: false, line: 0, name: compiled.name, parts: [] };
       cell = own;
       execute(own, compiled, (failed, outcome) => {
         own.running = false;

@@ -3,7 +3,7 @@
 
 const { Script } = require("node:vm");
 const { define } = require("./bindings.js");
-const { within } = require("./ownership.js");
+const { enterTopLevel, within } = require("./ownership.js");
 const { register, relocateSyntaxError } = require("./stacks.js");
 
 /**
@@ -86,7 +86,7 @@ class Execution {
       owner.line = imports[index].line;
       await this.#import(imports[index]);
     }
-    owner.line = undefined;
+    owner.line = 0;
     return owner.stopped ? undefined : within(owner, run);
   }
 
@@ -174,6 +174,10 @@ class Execution {
     if (!this.#box || !(name in this.#box)) return;
     this.#services.bindings.set(name, this.#box[name]);
     delete this.#box[name];
+  }
+
+  enter() {
+    return enterTopLevel();
   }
 
   /** Keeps the cell's copy of a shadow current. @param {string} name @param {(value: unknown) => void} update */

@@ -2,8 +2,8 @@
 // The calls come from code that src/transform/rewrite/awaits.rs inserts.
 
 /**
- * A cell. `line` is that of the top-level await at which it waits.
- * @typedef {{ running: boolean, stopped: boolean, line?: number }} Owner
+ * A cell. `line` is that of the top-level await at which it waits, or 0.
+ * @typedef {{ running: boolean, stopped: boolean, line: number }} Owner
  */
 
 /** @type {Owner | undefined} */
@@ -15,14 +15,9 @@ class Activation {
   /** @type {Owner | undefined} */
   #outer = undefined;
   #isResumed = false;
-  #isTopLevel = false;
 
-  /** Before an await. @param {number} [line] */
-  suspend(line) {
-    if (line && this.owner) {
-      this.owner.line = line;
-      this.#isTopLevel = true;
-    }
+  /** Before an await. @param {number} [_line] */
+  suspend(_line) {
     if (this.#isResumed) current = this.#outer;
     this.#isResumed = false;
   }
@@ -32,7 +27,6 @@ class Activation {
     const { owner } = this;
     if (!owner) return false;
     if (owner.stopped) return this.leave();
-    if (this.#isTopLevel) owner.line = undefined;
     if (!this.#isResumed) this.#outer = current;
     this.#isResumed = true;
     current = owner;
@@ -80,6 +74,25 @@ class Activation {
   then() {}
 }
 
+/** The body of a cell. It starts inside `within` and goes on from an empty stack, so it has no owner to put back. */
+class TopLevel extends Activation {
+  #cell = /** @type {Owner} */ (current);
+
+  /** @param {number} [line] */
+  suspend(line) {
+    if (line) this.#cell.line = line;
+    current = undefined;
+  }
+
+  resume() {
+    const cell = this.#cell;
+    if (cell.stopped) return this.leave();
+    cell.line = 0;
+    current = cell;
+    return false;
+  }
+}
+
 /**
  * @template T
  * @param {Owner | undefined} owner
@@ -97,6 +110,7 @@ function within(owner, action) {
 
 module.exports = {
   enter: () => new Activation(),
+  enterTopLevel: () => new TopLevel(),
   owner: () => current,
   within,
   /** A terminated script runs no `finally`, so nothing has restored the owner. */

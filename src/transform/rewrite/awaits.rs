@@ -10,6 +10,8 @@ use crate::magic;
 use crate::text::{self, end, quoted, start};
 
 pub const RESUME: &str = "if($$a?.resume())await $$a;";
+const ENTER: &str = "let $$a=typeof $$cell==\"object\"?$$cell.enter():null,$$v;";
+const ENTER_TOP_LEVEL: &str = "let $$a=$$run.enter(),$$v;";
 const BEFORE_AWAIT: &str = "(($$v=";
 const AFTER_AWAIT: &str = ",$$a?.resume())?await $$a:$$v)";
 const BARE_COMMANDS: [&str; 5] = ["ls", "pwd", "whoami", "uname", "nproc"];
@@ -17,7 +19,7 @@ const BARE_COMMANDS: [&str; 5] = ["ls", "pwd", "whoami", "uname", "nproc"];
 impl<'a> Rewriter<'a> {
     /// Wraps a body that awaits. Without `may_nest` it stays out of a block, where its declarations would clash.
     pub(super) fn track_activation(&mut self, opening: Slot, end: usize, may_nest: bool) {
-        self.edits.fill(opening, "let $$a=typeof $$cell==\"object\"?$$cell.enter():null,$$v;");
+        self.edits.fill(opening, if self.frame.is_function { ENTER } else { ENTER_TOP_LEVEL });
         if may_nest {
             self.edits.fill(opening, "try{");
             self.edits.insert(end, "}finally{if($$a?.leave())await $$a}");
