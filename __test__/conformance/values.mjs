@@ -70,6 +70,10 @@ export function values(context) {
       long((n) => (n === 299 ? null : "c")),
       long((n) => [n, n === 299 ? Number.NaN : "c"]),
       long((n) => (n === 299 ? { other: 1 } : row(n))),
+      ...[Number.NaN, -0, -Infinity, 1e21, 2n ** 60n, null, true, "1"].map((odd) =>
+        long((n) => (n === 299 ? odd : n / 7)),
+      ),
+      long((n) => (n === 299 ? [null] : long((m) => (n + m) / 7))),
       long((n) => ({ inner: long((m) => m / (n + 1)) })),
     ];
     await context.kernel.set("lists", lists);
@@ -82,6 +86,17 @@ export function values(context) {
         long((n) => ({ f: n === 7 ? new Set() : n })),
       ),
     ).rejects.toThrow("value[7].f");
+  });
+
+  test("a tool's schema sees the numbers of a list that travels packed", async () => {
+    const inputSchema = { properties: { list: { type: "array", items: { type: "number", maximum: 100 } } } };
+    const kernel = context.fresh({ tools: { echo: { inputSchema, execute: ({ list }) => list } } });
+    const sevenths = (length) => Array.from({ length }, (_, n) => n / 7);
+    await kernel.set("fitting", sevenths(700));
+    await kernel.set("too_large", sevenths(702));
+    await evaluate(kernel, say.assign("echoed", say.call("echo", "list", "fitting")));
+    expect(await kernel.get("echoed")).toEqual(sevenths(700));
+    expect(await evaluate(kernel, say.rescue(say.call("echo", "list", "too_large")))).toMatch(/list\/701: 100\.14/);
   });
 
   test("long results, which travel in parts, arrive whole and in order", async () => {

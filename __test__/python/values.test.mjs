@@ -97,6 +97,15 @@ describe.skipIf(noLibraries)("Python libraries", () => {
     }
   });
 
+  test("an array of floats crosses in whichever form fits a frame", async () => {
+    const kernel = withLibraries();
+    const [sevenths, halves] = [4e6, 7e6];
+    await last(kernel, `import numpy as np; sevenths, halves = np.arange(${sevenths}) / 7e9, np.full(${halves}, 0.5)`);
+    expect((await kernel.get("sevenths")).filter((number, n) => number === n / 7e9).length).toBe(sevenths);
+    await kernel.set("again", await kernel.get("halves"));
+    expect(await last(kernel, "again == halves.tolist()")).toBe("True");
+  });
+
   test("each figure and image arrives once", async () => {
     const kernel = withLibraries();
     await last(kernel, "%matplotlib inline\nimport matplotlib.pyplot as plt\nfrom PIL import Image");

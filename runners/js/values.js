@@ -213,4 +213,4 @@ function decode(payload, sent) {
   return payload.data;
 }
 
-module.exports = { decode, encode, isPlainLeaf, STRING_SEPARATOR };
+module.exports = { decode, encode, isPlainLeaf, MIN_PACKED_ITEMS, STRING_SEPARATOR };

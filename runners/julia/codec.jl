@@ -4,6 +4,8 @@ const SAFE_INTEGER = 2^53 - 1
 const MAX_FRAME_BYTES = 64 << 20
 # Only nesting this deep is searched for a cycle.
 const MAX_DEPTH = 1000
+const MIN_PACKED_ITEMS = 200
+const PACKED_WIDTH = 11
 const DATES = Base.PkgId(Base.UUID("ade2ca70-3891-5945-98fb-dc099432e06a"), "Dates")
 const BASE64 = Base.PkgId(Base.UUID("2a0f44e3-6c83-55bd-87e4-b1978d98bd5f"), "Base64")
 
@@ -130,7 +132,20 @@ function write_mark(encoder::Encoder, kind::String, text::String)
     return write_string(encoder.out, text)
 end
 
+"A sample tells whether the list takes less room packed than written out."
+function is_worth_packing(items::Union{Vector{Float64},Vector{Any}})
+    sample = items[1:length(items)÷16:end]
+    return sum(item -> item isa Float64 ? sizeof(string(item)) : 0, sample) >= PACKED_WIDTH * length(sample) &&
+           all(item -> item isa Float64 || item isa Int && -SAFE_INTEGER <= item <= SAFE_INTEGER, items)
+end
+
+pack_doubles(items::Vector) = base64(Vector{UInt8}(reinterpret(UInt8, Vector{Float64}(items))))
+
 function write_container(encoder::Encoder, @nospecialize(container))
+    is_long = container isa Union{Vector{Float64},Vector{Any}} && length(container) >= MIN_PACKED_ITEMS
+    if is_long && invokelatest(is_worth_packing, container)::Bool
+        return write_mark(encoder, "doubles", invokelatest(pack_doubles, container)::String)
+    end
     length(push!(encoder.parents, container)) > MAX_DEPTH && refuse_depth(encoder)
     has_keys = container isa Union{AbstractDict,NamedTuple}
     has_keys ? write_object(encoder, entries(container)) : write_array(encoder, container)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 SAFE = 2**53 - 1
 PLAIN = {str, bool, type(None)}
 PLAIN_DEPTH = 16
+MIN_PACKED_ITEMS = 200
+PACKED_WIDTH = 11
 ADVICE = {
     "set": "list(x)",
     "frozenset": "list(x)",
@@ -41,7 +43,7 @@ row_builders: dict[int, Any] = {}
 
 def encode(value: object, root: str) -> str:
     """`root` names the value in error messages."""
-    if (type(value) is dict and is_flat(value)) or is_plain(value):
+    if (type(value) is dict and is_flat(value)) or (not leads_to_floats(value) and is_plain(value)):
         return '{"data":' + "".join(serialize(value, 0)) + "}"
     encoder = Encoder(root)
     try:
@@ -64,6 +66,32 @@ def is_flat(mapping: dict[Any, Any]) -> bool:
         ):
             return False
     return True
+
+
+def leads_to_floats(value: Any) -> bool:
+    """Whether the first items lead to a list that is worth packing."""
+    for _ in range(PLAIN_DEPTH):
+        if type(value) not in (dict, list, tuple):
+            break
+        if type(value) is not dict and has_long_decimals(value):
+            return True
+        value = next(iter(value.values() if type(value) is dict else value), None)
+    return False
+
+
+def has_long_decimals(items: Any) -> bool:
+    """Judges by a sample whether the list takes less room packed than written out."""
+    if len(items) < MIN_PACKED_ITEMS:
+        return False
+    sample = items[:: len(items) // 16]
+    return sum(len(repr(number)) for number in those_of(float, sample)) >= PACKED_WIDTH * len(sample)
+
+
+def fits_doubles(items: Any) -> bool:
+    kinds = set(map(type, items))
+    if kinds == {int, float}:
+        return bool(max(map(abs, those_of(int, items))) <= SAFE)
+    return kinds == {float}
 
 
 def is_plain(value: object) -> bool:
@@ -113,6 +141,10 @@ class Encoder:
             return self.convert_float(value)
         if issubclass(kind, str):
             return value
+        if kind in (list, tuple) and has_long_decimals(value) and fits_doubles(value):
+            from _struct import pack
+
+            return self.mark("doubles", to_base64(pack(f"<{len(value)}d", *value)))
         if issubclass(kind, (dict, list, tuple)):
             return self.convert_collection(value)
         if issubclass(kind, (bytes, bytearray, memoryview)):
@@ -147,7 +179,8 @@ class Encoder:
         numpy, datetime = sys.modules.get("numpy"), sys.modules.get("datetime")
         if numpy and isinstance(value, (numpy.generic, numpy.ndarray)):
             if value.dtype.kind in "biuUSO" or (value.dtype.kind == "f" and value.dtype.itemsize <= 8):
-                return items if is_plain(items := value.tolist()) else self.convert(items)
+                items = value.tolist()
+                return items if not leads_to_floats(items) and is_plain(items) else self.convert(items)
             raise self.refuse(f"has the numpy type {value.dtype}", "Convert it with x.astype(str) or x.astype(float)")
         # pandas' NaT is a datetime that is not equal to itself.
         if datetime and isinstance(value, datetime.datetime) and value == value:

@@ -8,6 +8,8 @@ module Cellhost
     SAFE_INTEGER = (2**53) - 1
     # Only nesting this deep is searched for a cycle.
     MAX_DEPTH = 1000
+    MIN_PACKED_ITEMS = 200
+    PACKED_WIDTH = 11
     FLOATS = { "NaN" => Float::NAN, "Infinity" => Float::INFINITY, "-Infinity" => -Float::INFINITY }.freeze
     ADVICE = {
       "Set" => "to_a", "Range" => "to_a", "Enumerator" => "to_a", "Rational" => "to_f or to_s",
@@ -70,7 +72,7 @@ module Cellhost
       when String then string(value)
       when Integer then value.abs > SAFE_INTEGER ? mark("bigint", value.to_s) : value
       when Hash then inside(value) { object(value) }
-      when Array then inside(value) { array(value) }
+      when Array then doubles?(value) ? mark("doubles", [value.pack("E*")].pack("m0")) : inside(value) { array(value) }
       when Float then float(value)
       when nil, true, false then value
       when Symbol then text(value.name)
@@ -98,6 +100,15 @@ module Cellhost
     def time(value)
       year = Kernel.format(value.year.between?(0, 9999) ? "%04d" : "%+07d", value.year)
       value.strftime("#{year}-%m-%dT%T.%LZ")
+    end
+
+    # A sample tells whether the list takes less room packed than written out.
+    def doubles?(items)
+      return false if items.size < MIN_PACKED_ITEMS
+
+      sample = items[(0..) % (items.size / 16)]
+      sample.grep(Float).join.size >= PACKED_WIDTH * sample.size &&
+        items.grep_v(Float).all? { |item| Integer === item && item.abs <= SAFE_INTEGER }
     end
 
     def array(value)

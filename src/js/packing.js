@@ -1,11 +1,13 @@
 // Writes long lists in the packed forms of docs/protocol.md. Repeated keys, decimal fractions and short strings are
 // most of what a large result costs. Each loop here meets one kind of item, so the engine optimizes it only once.
 /** @import { Pack } from "../../runners/js/values.js" */
-const { encode, isPlainLeaf, STRING_SEPARATOR } = require("./values.js");
+const { encode, isPlainLeaf, MIN_PACKED_ITEMS, STRING_SEPARATOR } = require("./values.js");
 
 /** Wider rows are not worth packing. */
 const MAX_COLUMNS = 100;
 const ROWS_PER_PART = 1000;
+const PACKED_WIDTH = 11;
+const MAX_PACKED_CHARACTERS = 63 << 20;
 
 /** @type {Pack} */
 function pack(items, standIn) {
@@ -13,7 +15,13 @@ function pack(items, standIn) {
   if (typeof first === "string") return packStrings(items, standIn);
   if (typeof first === "number") return packNumbers(items, standIn);
   if (isRow(first)) return packTable(items, standIn);
-  return items.some(isDeep) ? undefined : items;
+  return hasLongDecimals(first) || items.some(isDeep) ? undefined : items;
+}
+
+/** Whether this is a row of a matrix whose rows take less room packed. @param {unknown} row */
+function hasLongDecimals(row) {
+  if (!Array.isArray(row) || row.length < MIN_PACKED_ITEMS || row.some(isNoPlainNumber)) return false;
+  return row.join("").length >= PACKED_WIDTH * row.length;
 }
 
 /** @param {any} item */
@@ -93,11 +101,13 @@ function packInParts(sendPart) {
  */
 function encodePacked(value, sendPart) {
   try {
-    return encode(value, sendPart ? packInParts(sendPart) : pack);
+    const packed = encode(value, sendPart ? packInParts(sendPart) : pack);
+    // Short decimals take less room written out, and may then fit a frame.
+    if (packed.length < MAX_PACKED_CHARACTERS) return packed;
   } catch {
     // The path in an error must be the one that the caller knows.
-    return encode(value);
   }
+  return encode(value);
 }
 
 module.exports = { encodePacked };

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -97,16 +99,28 @@ impl Tools {
 /// The arguments as a schema should see them: marked numbers count as numbers.
 fn plain(payload: &str) -> serde_json::Result<Value> {
     let Payload { mut data, marks } = serde_json::from_str(payload)?;
-    for (_, path) in marks.iter().filter(|(kind, _)| kind == "bigint" || kind == "float") {
+    for (kind, path) in &marks {
         let place = path.iter().try_fold(&mut data, |value, step| match step {
             Value::String(key) => value.get_mut(key),
             index => value.get_mut(index.as_u64()? as usize),
         });
         if let Some(place) = place
-            && let Some(number) = place.as_str().and_then(|text| text.parse::<f64>().ok())
+            && let Some(numbers) = place.as_str().and_then(|text| numbers_in(kind, text))
         {
-            *place = json!(number.clamp(f64::MIN, f64::MAX));
+            *place = numbers;
         }
     }
     Ok(data)
+}
+
+fn numbers_in(kind: &str, text: &str) -> Option<Value> {
+    let finite = |number: f64| json!(number.clamp(f64::MIN, f64::MAX));
+    match kind {
+        "bigint" | "float" => text.parse().ok().map(finite),
+        "doubles" => {
+            let bytes = BASE64_STANDARD.decode(text).ok()?;
+            Some(bytes.as_chunks().0.iter().map(|&double| finite(f64::from_le_bytes(double))).collect())
+        }
+        _ => None,
+    }
 }
