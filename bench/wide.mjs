@@ -1,5 +1,6 @@
 // Times the rest of the interface, and the costs that are not times. Usage: node bench/wide.mjs [part of a row's name]
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -63,6 +64,7 @@ async function startTime(open, restMs = 100) {
 
 const throughEnv = ({ command, args }) => ({ command: "env", args: [command, ...args] });
 const FIFTY_MB = "x".repeat(50e6);
+const FLOOD = "for _ in range(2**14): print('x' * 63 * 1040)";
 
 const rows = {
   "Import the package (ms)"() {
@@ -104,6 +106,15 @@ print((time.perf_counter() - began) * 1000)`;
   }),
   "set, 50 MB (ms)": each((kernel) => median(3, () => kernel.set("big", FIFTY_MB))),
   "get, 50 MB (ms)": each((kernel) => kernel.set("big", FIFTY_MB).then(() => median(3, () => kernel.get("big")))),
+  "get, 50 MB of floats (ms)": each(async (kernel) => {
+    await kernel.set(
+      "big",
+      Array.from({ length: 2.75e6 }, (_, n) => n / 7),
+    );
+    return median(3, () => kernel.get("big"));
+  }),
+  "50 MB to JSON bytes and back, within the host (ms)": () =>
+    median(3, () => JSON.parse(Buffer.from(JSON.stringify(FIFTY_MB)).toString())),
   "1,000 parallel tool calls (ms)": each((kernel, code) => median(5, () => ok(kernel, code)), {
     js: "(await Promise.all(Array.from({ length: 1000 }, (_, n) => tool.next({ n })))).length",
     py: "import asyncio\nlen(await asyncio.gather(*[tool.next(n=n) for n in range(1000)]))",
@@ -123,9 +134,11 @@ print((time.perf_counter() - began) * 1000)`;
       return median(5, () => ok(kernel, "display(png.getvalue())"));
     }),
   "Longest stall of the host, 1 GiB of output to a listener (ms)": () =>
-    withKernel("py", { onEvent() {} }, (kernel) =>
-      longestStall(() => ok(kernel, "for _ in range(2**14): print('x' * 63 * 1040)")),
-    ),
+    withKernel("py", { onEvent() {} }, (kernel) => longestStall(() => ok(kernel, FLOOD))),
+  "Longest stall of the host, the same from a bare pipe (ms)"() {
+    const { stdout } = spawn(runtimes.py.executable, ["-c", FLOOD]);
+    return longestStall(() => once(stdout.setEncoding("utf8").resume(), "end"));
+  },
   "Longest stall of the host, an 8 MiB cell (ms)": () => {
     const code = Buffer.from(`[${"12345, ".repeat(1_190_000)}].length`).toString();
     return withKernel("js", {}, (kernel) => longestStall(() => ok(kernel, code)));
