@@ -99,6 +99,13 @@ export function values(context) {
     expect(await evaluate(kernel, say.rescue(say.call("echo", "list", "too_large")))).toMatch(/list\/701: 100\.14/);
   });
 
+  test("a long list of floats is displayed as JSON numbers", async () => {
+    const table = { sevenths: Array.from({ length: 300 }, (_, n) => (n + 0.5) / 7) };
+    await context.kernel.set("table", table);
+    const { displays } = await context.kernel.run('display(table)\ndisplay(table, "application/json")');
+    expect(displays.map(({ data }) => JSON.parse(data))).toEqual([table, table]);
+  });
+
   test("long results, which travel in parts, arrive whole and in order", async () => {
     const rows = (length, from) =>
       Array.from({ length }, (_, n) => ({ n: from + n, at: new Date(n), tags: [`t${n}`] }));

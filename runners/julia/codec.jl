@@ -59,12 +59,11 @@ struct Encoder
     path::Vector{Any}
     parents::Vector{Any}
     marks::Vector{Any}
+    packs::Bool
 end
 
-Encoder() = Encoder(IOBuffer(), Any[], Any[], Any[])
-
-function encode(@nospecialize(value))
-    encoder = Encoder()
+function encode(@nospecialize(value), packs::Bool=true)
+    encoder = Encoder(IOBuffer(), Any[], Any[], Any[], packs)
     write_value(encoder, value)
     marks = isempty(encoder.marks) ? nothing : encoder.marks
     return Fields(["data" => RawJson(String(take!(encoder.out))), "marks" => marks])
@@ -143,7 +142,7 @@ pack_doubles(items::Vector) = base64(Vector{UInt8}(reinterpret(UInt8, Vector{Flo
 
 function write_container(encoder::Encoder, @nospecialize(container))
     is_long = container isa Union{Vector{Float64},Vector{Any}} && length(container) >= MIN_PACKED_ITEMS
-    if is_long && invokelatest(is_worth_packing, container)::Bool
+    if encoder.packs && is_long && invokelatest(is_worth_packing, container)::Bool
         return write_mark(encoder, "doubles", invokelatest(pack_doubles, container)::String)
     end
     length(push!(encoder.parents, container)) > MAX_DEPTH && refuse_depth(encoder)

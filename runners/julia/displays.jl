@@ -48,7 +48,7 @@ function display_as(type::String, @nospecialize(data))
     elseif type == "text/plain"
         return send_display(type, value_text(data))
     elseif endswith(type, "json") && !showable(MIME(type), data)
-        return send_display(type, (encode(data)[1].second::RawJson).text)
+        return send_display(type, (encode(data, false)[1].second::RawJson).text)
     end
     return display_as(type, repr(MIME(type), data))
 end
@@ -56,7 +56,7 @@ end
 "The value as JSON, unless JSON would change it."
 function exact_json(@nospecialize(value))
     try
-        data, marks = encode(value)
+        data, marks = encode(value, false)
         return marks.second === nothing ? (data.second::RawJson).text : nothing
     catch error
         error isa ArgumentError ? nothing : rethrow()

@@ -45,7 +45,7 @@ def encode(value: object, root: str) -> str:
     """`root` names the value in error messages."""
     if (type(value) is dict and is_flat(value)) or (not leads_to_floats(value) and is_plain(value)):
         return '{"data":' + "".join(serialize(value, 0)) + "}"
-    encoder = Encoder(root)
+    encoder = Encoder(root, packs=True)
     try:
         payload = {"data": encoder.convert(value)}
         if encoder.marks:
@@ -125,8 +125,9 @@ def those_of(kind: type, items: list[Any]) -> list[Any]:
 
 
 class Encoder:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, packs: bool = False) -> None:
         self.root = root
+        self.packs = packs
         self.path: list[str | int] = []
         self.marks: list[tuple[str, list[str | int]]] = []
         self.open: set[int] = set()
@@ -141,7 +142,7 @@ class Encoder:
             return self.convert_float(value)
         if issubclass(kind, str):
             return value
-        if kind in (list, tuple) and has_long_decimals(value) and fits_doubles(value):
+        if self.packs and kind in (list, tuple) and has_long_decimals(value) and fits_doubles(value):
             from _struct import pack
 
             return self.mark("doubles", to_base64(pack(f"<{len(value)}d", *value)))

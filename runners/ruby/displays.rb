@@ -43,14 +43,15 @@ module Cellhost
 
       # What JSON would change is shown as Ruby prints it.
       def structured(value)
-        payload = Codec.encode(value)
+        payload = Encoder.encode(value, packs: false)
         payload[:marks] ? ["text/plain", Jobs.inspected(value)] : ["application/json", Channel.generate(payload[:data])]
       rescue TypeError
         ["text/plain", Jobs.inspected(value)]
       end
 
       def typed(mime_type, data)
-        data = Channel.generate(Codec.encode(data)[:data]) if mime_type.end_with?("json") && !(String === data)
+        is_structured = mime_type.end_with?("json") && !(String === data)
+        data = Channel.generate(Encoder.encode(data, packs: false)[:data]) if is_structured
         raise TypeError, "display needs a String for #{mime_type}, not #{class_name(data)}" unless String === data
 
         raw = IMAGES.key?(mime_type) && (image_type(data) || !data.ascii_only?)

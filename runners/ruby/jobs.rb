@@ -13,9 +13,9 @@ module Cellhost
         case job["type"]
         when "run" then run(job["code"], job["name"])
         when "variables" then variables(job["limit"])
-        when "get" then { payload: Codec.encode(Names.fetch(job["name"])) }
-        when "set" then set(job["name"], Codec.decode(job["payload"]))
-        when "call" then { payload: Codec.encode(call(job["name"], Codec.decode(job["payload"]))) }
+        when "get" then { payload: Encoder.encode(Names.fetch(job["name"])) }
+        when "set" then set(job["name"], Decoder.decode(job["payload"]))
+        when "call" then { payload: Encoder.encode(call(job["name"], Decoder.decode(job["payload"]))) }
         end
       end
 

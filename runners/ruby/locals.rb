@@ -76,7 +76,8 @@ module Cellhost
       private
 
       def cut_pays?(code)
-        @weight > MIN_SCOPES + (code.bytesize / BYTES_PER_SCOPE) && @weight > GC.stat(:heap_live_slots) / SLOTS_PER_SCOPE
+        @weight > MIN_SCOPES + (code.bytesize / BYTES_PER_SCOPE) &&
+          @weight > GC.stat(:heap_live_slots) / SLOTS_PER_SCOPE
       end
 
       def revive(names)

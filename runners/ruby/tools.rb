@@ -25,15 +25,15 @@ module Cellhost
       attr_accessor :names
 
       def call(name, arguments, keywords)
-        request("tool", { name:, payload: Codec.encode(argument(name, arguments, keywords)) })
+        request("tool", { name:, payload: Encoder.encode(argument(name, arguments, keywords)) })
       end
 
       def request(type, fields)
         sent = []
-        reply = Channel.request(type, fields) { |part| sent.concat(Codec.decode(part["payload"])) }
+        reply = Channel.request(type, fields) { |part| sent.concat(Decoder.decode(part["payload"])) }
         raise ToolError, reply["error"], Errors.user_frames(caller) if reply["error"]
 
-        Codec.decode(reply["payload"], sent) if reply["payload"]
+        Decoder.decode(reply["payload"], sent) if reply["payload"]
       end
 
       private

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 module Cellhost
-  # Values to and from payloads: JSON, with marks on what JSON cannot hold.
-  class Codec
+  # Values as payloads: JSON, with marks on what JSON cannot hold.
+  class Encoder
     include Builtins
 
     SAFE_INTEGER = (2**53) - 1
@@ -10,51 +10,15 @@ module Cellhost
     MAX_DEPTH = 1000
     MIN_PACKED_ITEMS = 200
     PACKED_WIDTH = 11
-    FLOATS = { "NaN" => Float::NAN, "Infinity" => Float::INFINITY, "-Infinity" => -Float::INFINITY }.freeze
     ADVICE = {
       "Set" => "to_a", "Range" => "to_a", "Enumerator" => "to_a", "Rational" => "to_f or to_s",
       "BigDecimal" => "to_f or to_s", "Date" => "to_time or to_s", "DateTime" => "to_time", "Pathname" => "to_s"
     }.freeze
 
-    class << self
-      def encode(value) = new.payload(value)
+    def self.encode(value, packs: true) = new(packs).payload(value)
 
-      # `sent` holds the items that came ahead of the payload.
-      def decode(payload, sent = nil)
-        root = [payload["data"]]
-        payload["marks"]&.each do |kind, path|
-          *parents, last = 0, *path
-          holder = parents.empty? ? root : root.dig(*parents)
-          holder[last] = kind == "sent" ? sent[Range.new(*holder[last], true)] : revive(kind, holder[last])
-        end
-        root[0]
-      end
-
-      private
-
-      # A hash literal is several times as quick as `zip` and `to_h`. Only numbers go into its source.
-      def rows(keys, *columns)
-        fields = keys.each(&:freeze).each_index.map { |n| "keys[#{n}] => columns[#{n}][row]" }.join(",")
-        source = "->(keys, columns) { Array.new(columns[0].size) { |row| { #{fields} } } }"
-        ((@row_builders ||= {})[keys.size] ||= instance_eval(source)).call(keys, columns)
-      end
-
-      def numbers(bytes) = bytes.unpack("E*").map! { |number| number.to_i == number ? number.to_i : number }
-
-      def revive(kind, text)
-        case kind
-        when "table" then rows(*text)
-        when "strings" then text.split("\x7f", -1)
-        when "doubles" then numbers(text.unpack1("m"))
-        when "bytes" then text.unpack1("m")
-        when "bigint" then text.to_i
-        when "float" then FLOATS.fetch(text) { text.to_f }
-        when "date" then Time.utc(*text.match(/\A(.\d+)-(\d+)-(\d+)T(\d+):(\d+)/).captures.map(&:to_i), text[-7..].to_r)
-        end
-      end
-    end
-
-    def initialize
+    def initialize(packs)
+      @packs = packs
       @path = []
       @parents = []
       @marks = []
@@ -104,7 +68,7 @@ module Cellhost
 
     # A sample tells whether the list takes less room packed than written out.
     def doubles?(items)
-      return false if items.size < MIN_PACKED_ITEMS
+      return false unless @packs && items.size >= MIN_PACKED_ITEMS
 
       sample = items[(0..) % (items.size / 16)]
       sample.grep(Float).join.size >= PACKED_WIDTH * sample.size &&
