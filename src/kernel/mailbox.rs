@@ -12,7 +12,9 @@ use crate::lifecycle::JobId;
 use crate::output::{Captured, Display, Stream};
 
 /// Past this many undelivered bytes, the runner is not read until the host catches up.
-const BACKLOG_BYTES: usize = 256 << 10;
+/// With one more read it stays under 128 KiB, from where V8 maps fresh pages for each string.
+const BACKLOG_BYTES: usize = 48 << 10;
+const OVERFLOW_BYTES: usize = 4 << 20;
 
 /// Becomes a `KernelError`.
 #[derive(Clone, Debug, Serialize)]
@@ -117,7 +119,7 @@ impl Mailbox {
     }
 
     pub fn is_overflowing(&self) -> bool {
-        self.paused || self.bytes > 16 * BACKLOG_BYTES
+        self.paused || self.bytes > OVERFLOW_BYTES
     }
 
     pub fn post(&mut self, event: HostEvent) {
