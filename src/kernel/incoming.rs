@@ -28,6 +28,10 @@ impl Driver {
             Incoming::Query(query) => self.answer_query(query),
             Incoming::Broken(reason) => self.fail(shorten(&reason, 400)),
         }
+        let capture = self.current.as_mut().and_then(|current| current.capture.as_mut()).or(self.background.as_mut());
+        if let Some(write) = capture.and_then(Capture::take_write) {
+            self.offload(write, |_, ()| {});
+        }
     }
 
     /// Kills the runner, giving `reason` as the cause.

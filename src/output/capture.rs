@@ -103,6 +103,11 @@ impl Capture {
         self.transcripts().for_each(|transcript| transcript.push(stream, text));
     }
 
+    /// What is to be done, off the host's thread, to move output from memory to disk.
+    pub fn take_write(&mut self) -> Option<impl FnOnce() + Send + use<>> {
+        self.spill.take_write()
+    }
+
     /// Adds a value, an error or a note, on lines of its own.
     pub fn add_block(&mut self, text: &str) {
         if !self.at_line_start {

@@ -82,38 +82,45 @@ impl Drop for SpillFolder {
 }
 
 pub struct Spill {
-    folder: Arc<SpillFolder>,
-    stem: String,
     cap: u64,
     pub total: u64,
-    unwritten: Vec<u8>,
-    file: Option<(String, File)>,
-    failure: Option<io::Error>,
-    /// Someone was told of the file.
-    named: bool,
+    in_memory: Vec<u8>,
+    disk: Arc<Mutex<SpillFile>>,
 }
 
 impl Spill {
     pub fn new(folder: Arc<SpillFolder>, stem: String, cap: u64) -> Self {
-        Self { folder, stem, cap, total: 0, unwritten: Vec::new(), file: None, failure: None, named: false }
+        let file = SpillFile { folder, stem, unwritten: Vec::new(), size: 0, file: None, failure: None, named: false };
+        Self { cap, total: 0, in_memory: Vec::new(), disk: Arc::new(Mutex::new(file)) }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         let room = self.cap.saturating_sub(self.total).min(bytes.len() as u64);
         self.total += bytes.len() as u64;
-        self.unwritten.extend_from_slice(&bytes[..room as usize]);
-        if self.unwritten.len() > MEMORY_BYTES {
-            self.flush();
-        }
+        self.in_memory.extend_from_slice(&bytes[..room as usize]);
+    }
+
+    /// Once memory is outgrown, the work of writing it out. A disk can be slow, so that is for another thread.
+    pub fn take_write(&mut self) -> Option<impl FnOnce() + Send + use<>> {
+        (self.in_memory.len() > MEMORY_BYTES).then(|| {
+            let mut disk = self.disk.lock();
+            // This makes the file now, so that it cannot turn up in a folder that is being removed.
+            disk.flush();
+            disk.unwritten.append(&mut self.in_memory);
+            let disk = self.disk.clone();
+            move || disk.lock().flush()
+        })
     }
 
     /// Writes all out, giving the file's path and a sentence on what it holds.
     pub fn save(&mut self) -> (Option<String>, String) {
-        self.flush();
-        self.named = true;
+        let mut disk = self.disk.lock();
+        disk.unwritten.append(&mut self.in_memory);
+        disk.flush();
+        disk.named = true;
         let total = units::bytes(self.total);
-        let path = self.file.as_ref().map(|(name, _)| self.folder.path.join(name).to_string_lossy().into_owned());
-        let whereabouts = match (&path, &self.failure) {
+        let path = disk.file.as_ref().map(|(name, _)| disk.folder.path.join(name).to_string_lossy().into_owned());
+        let whereabouts = match (&path, &disk.failure) {
             (Some(path), None) if self.total > self.cap => {
                 format!("The first {} of {total}, the cap for one file, are in {path}", units::bytes(self.cap))
             }
@@ -126,11 +133,25 @@ impl Spill {
         };
         (path, format!("[Output was cut. {whereabouts}]"))
     }
+}
 
+struct SpillFile {
+    folder: Arc<SpillFolder>,
+    stem: String,
+    unwritten: Vec<u8>,
+    size: u64,
+    file: Option<(String, File)>,
+    failure: Option<io::Error>,
+    /// Someone was told of the file.
+    named: bool,
+}
+
+impl SpillFile {
     fn flush(&mut self) {
         if self.failure.is_none() {
             self.failure = self.write().err();
         }
+        self.size += self.unwritten.len() as u64;
         self.unwritten.clear();
     }
 
@@ -143,12 +164,32 @@ impl Spill {
     }
 }
 
-impl Drop for Spill {
+impl Drop for SpillFile {
     fn drop(&mut self) {
         match self.file.take() {
-            Some((name, _)) if self.named => self.folder.keep(name, self.total.min(self.cap)),
+            Some((name, _)) if self.named => self.folder.keep(name, self.size),
             Some((name, _)) => self.folder.remove(&name),
             None => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_is_overtaken_loses_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut spill = Spill::new(SpillFolder::open(folder.path(), None, false), "cell".into(), u64::MAX);
+        let first = vec![b'a'; MEMORY_BYTES + 1];
+        spill.push(&first);
+        let late = spill.take_write().unwrap();
+        spill.push(b"end");
+        assert!(spill.take_write().is_none());
+        let path = spill.save().0.unwrap();
+        drop(spill);
+        late();
+        assert!(std::fs::read(path).unwrap() == [&first[..], b"end"].concat());
     }
 }
