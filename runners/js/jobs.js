@@ -80,7 +80,7 @@ function createJobs(evaluator, { onStop, remember }) {
     if (type === "run" && (failed || result !== undefined)) remember(failed ? "_error" : "_", result);
     if (failed) return errorFields(job, result);
     try {
-      if (type !== "run") return checkSize(`,"payload":${codec().encode(result)}`);
+      if (type !== "run") return checkSize(`,"payload":${codec().encodeForHost(result)}`);
       return result === undefined ? "" : `,"value":${quote(formatValue(result))}`;
     } catch (error) {
       return errorFields(job, error);

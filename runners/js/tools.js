@@ -60,7 +60,7 @@ function createCaller(name) {
   const caller = (...values) => {
     const fields = () => {
       if (values.length > 1) throw new TypeError(`tool.${name} takes one argument, as in tool.${name}({ key: value })`);
-      return `,"name":${quote(name)},"payload":${codec().encode(values[0] === undefined ? {} : values[0])}`;
+      return `,"name":${quote(name)},"payload":${codec().encodeForHost(values[0] === undefined ? {} : values[0])}`;
     };
     return request("tool", fields, caller);
   };

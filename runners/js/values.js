@@ -8,6 +8,8 @@ const tagOf = Function.prototype.call.bind(PLAIN.toString);
 const MAX_DEPTH = 500;
 /** Shorter lists are not worth packing. */
 const MIN_PACKED_ITEMS = 200;
+/** The characters that a packed number takes. */
+const PACKED_WIDTH = 11;
 /** Rare in text, and needs no escape in JSON. */
 const STRING_SEPARATOR = "\x7f";
 const MAX_SAFE = Number.MAX_SAFE_INTEGER;
@@ -151,6 +153,27 @@ function encode(value, pack) {
   return walk.marks.length === 0 ? `{"data":${data}}` : `{"data":${data},"marks":${stringify(walk.marks)}}`;
 }
 
+/** @param {unknown} item */
+const isNoPlainNumber = (item) => typeof item !== "number" || !isPlainLeaf(item);
+
+/** @param {number[]} numbers */
+const toDoubles = (numbers) => Buffer.from(new Float64Array(numbers).buffer).toString("base64");
+
+/** Whether this is a long list of numbers that, by a sample, takes less room packed than written out. @param {unknown} list */
+function hasLongDecimals(list) {
+  if (!isArray(list) || list.length < MIN_PACKED_ITEMS) return false;
+  let excess = 0;
+  for (let index = 0; index < list.length; index += list.length >> 4) {
+    if (typeof list[index] !== "number") return false;
+    excess += `${list[index]}`.length - PACKED_WIDTH;
+  }
+  return excess >= 0 && list.findIndex(isNoPlainNumber) < 0;
+}
+
+/** The payload that a runner sends for `value`. @param {unknown} value */
+const encodeForHost = (value) =>
+  encode(value, (items, standIn) => (hasLongDecimals(items) ? standIn("doubles", toDoubles(items)) : undefined));
+
 /** The latest table's source, and the function made of it, which the engine has optimized by the second part. */
 let builder = { source: "", build: /** @type {Function | undefined} */ (undefined) };
 
@@ -213,4 +236,13 @@ function decode(payload, sent) {
   return payload.data;
 }
 
-module.exports = { decode, encode, isPlainLeaf, MIN_PACKED_ITEMS, STRING_SEPARATOR };
+module.exports = {
+  decode,
+  encode,
+  encodeForHost,
+  hasLongDecimals,
+  isNoPlainNumber,
+  isPlainLeaf,
+  STRING_SEPARATOR,
+  toDoubles,
+};

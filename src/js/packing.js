@@ -1,12 +1,11 @@
 // Writes long lists in the packed forms of docs/protocol.md. Repeated keys, decimal fractions and short strings are
 // most of what a large result costs. Each loop here meets one kind of item, so the engine optimizes it only once.
 /** @import { Pack } from "../../runners/js/values.js" */
-const { encode, isPlainLeaf, MIN_PACKED_ITEMS, STRING_SEPARATOR } = require("./values.js");
+const { encode, hasLongDecimals, isNoPlainNumber, isPlainLeaf, STRING_SEPARATOR, toDoubles } = require("./values.js");
 
 /** Wider rows are not worth packing. */
 const MAX_COLUMNS = 100;
 const ROWS_PER_PART = 1000;
-const PACKED_WIDTH = 11;
 const MAX_PACKED_CHARACTERS = 63 << 20;
 
 /** @type {Pack} */
@@ -15,13 +14,8 @@ function pack(items, standIn) {
   if (typeof first === "string") return packStrings(items, standIn);
   if (typeof first === "number") return packNumbers(items, standIn);
   if (isRow(first)) return packTable(items, standIn);
+  // The rows of a matrix are packed one by one.
   return hasLongDecimals(first) || items.some(isDeep) ? undefined : items;
-}
-
-/** Whether this is a row of a matrix whose rows take less room packed. @param {unknown} row */
-function hasLongDecimals(row) {
-  if (!Array.isArray(row) || row.length < MIN_PACKED_ITEMS || row.some(isNoPlainNumber)) return false;
-  return row.join("").length >= PACKED_WIDTH * row.length;
 }
 
 /** @param {any} item */
@@ -35,8 +29,6 @@ function isDeep(item) {
 const isUnusual = (item) => item !== null && !isPlainLeaf(item);
 /** @param {unknown} item */
 const cannotBeJoined = (item) => typeof item !== "string" || item.includes(STRING_SEPARATOR);
-/** @param {unknown} item */
-const isNoPlainNumber = (item) => typeof item !== "number" || !isPlainLeaf(item);
 
 /** @type {Pack} */
 function packStrings(items, standIn) {
@@ -47,7 +39,7 @@ function packStrings(items, standIn) {
 function packNumbers(items, standIn) {
   if (items.findIndex(isNoPlainNumber) >= 0) return undefined;
   if (items.every(Number.isInteger)) return items;
-  return standIn("doubles", Buffer.from(new Float64Array(items).buffer).toString("base64"));
+  return standIn("doubles", toDoubles(items));
 }
 
 /** @param {unknown} row */
