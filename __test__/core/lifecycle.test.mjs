@@ -32,6 +32,15 @@ test("a cell past 8 MiB is refused at once", async () => {
   });
 });
 
+test("a list of floats that fits a frame only when packed is not refused", async () => {
+  const [kernel, length] = [open("js"), 6_250_000];
+  await kernel.set(
+    "sevenths",
+    Array.from({ length }, (_, n) => n / 7),
+  );
+  expect(await evaluate(kernel, "sevenths.filter((number, n) => number === n / 7).length")).toBe(String(length));
+});
+
 describe("a large cell", () => {
   const large = (code) => `/*${"x".repeat(2 << 20)}*/ ${code}`;
 

@@ -94,12 +94,14 @@ function packInParts(sendPart) {
 function encodePacked(value, sendPart) {
   try {
     const packed = encode(value, sendPart ? packInParts(sendPart) : pack);
-    // Short decimals take less room written out, and may then fit a frame.
     if (packed.length < MAX_PACKED_CHARACTERS) return packed;
+    // Short decimals take less room written out, and may then fit a frame.
+    const plain = encode(value);
+    return plain.length < packed.length ? plain : packed;
   } catch {
     // The path in an error must be the one that the caller knows.
+    return encode(value);
   }
-  return encode(value);
 }
 
 module.exports = { encodePacked };
