@@ -76,16 +76,14 @@ class Activation {
 
 /** The body of a cell. It starts inside `within` and goes on from an empty stack, so it has no owner to put back. */
 class TopLevel extends Activation {
-  #cell = /** @type {Owner} */ (current);
-
   /** @param {number} [line] */
   suspend(line) {
-    if (line) this.#cell.line = line;
+    if (line) /** @type {Owner} */ (this.owner).line = line;
     current = undefined;
   }
 
   resume() {
-    const cell = this.#cell;
+    const cell = /** @type {Owner} */ (this.owner);
     if (cell.stopped) return this.leave();
     cell.line = 0;
     current = cell;

@@ -43,7 +43,7 @@ row_builders: dict[int, Any] = {}
 
 def encode(value: object, root: str) -> str:
     """`root` names the value in error messages."""
-    if (type(value) is dict and is_flat(value)) or (not leads_to_floats(value) and is_plain(value)):
+    if (type(value) is dict and is_flat(value)) or goes_as_it_is(value):
         return '{"data":' + "".join(serialize(value, 0)) + "}"
     encoder = Encoder(root, packs=True)
     try:
@@ -66,6 +66,10 @@ def is_flat(mapping: dict[Any, Any]) -> bool:
         ):
             return False
     return True
+
+
+def goes_as_it_is(value: object) -> bool:
+    return not leads_to_floats(value) and is_plain(value)
 
 
 def leads_to_floats(value: Any) -> bool:
@@ -180,8 +184,7 @@ class Encoder:
         numpy, datetime = sys.modules.get("numpy"), sys.modules.get("datetime")
         if numpy and isinstance(value, (numpy.generic, numpy.ndarray)):
             if value.dtype.kind in "biuUSO" or (value.dtype.kind == "f" and value.dtype.itemsize <= 8):
-                items = value.tolist()
-                return items if not leads_to_floats(items) and is_plain(items) else self.convert(items)
+                return items if goes_as_it_is(items := value.tolist()) else self.convert(items)
             raise self.refuse(f"has the numpy type {value.dtype}", "Convert it with x.astype(str) or x.astype(float)")
         # pandas' NaT is a datetime that is not equal to itself.
         if datetime and isinstance(value, datetime.datetime) and value == value:
